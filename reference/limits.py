@@ -1,0 +1,23 @@
+"""What bonsai refuses at once.
+
+The bounds on sizes keep every sum over rows within 64 bits: 2^31 rows of 2^30 units each. Those on
+numbers keep every float finite: a score is at most TREES · RATE · LEAF = 2e137, and its square
+times WEIGHT and ROWS is below 1e304.
+"""
+
+from typing import Final
+
+ROWS: Final = 2**31 - 1
+COLUMNS: Final = 1_000_000
+DEPTH: Final = 64
+TREES: Final = 1_000_000
+BINS: Final = 255
+FILE_BYTES: Final = 2**30
+
+LABEL: Final = 1e130
+LEAF: Final = 1e131
+WEIGHT: Final = 1e20
+LEAST_WEIGHT: Final = (
+    1e-100  # a smaller positive weight counts as this, so that no sum of them is 0
+)
+RATE: Final = 2.0

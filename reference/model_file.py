@@ -1,0 +1,182 @@
+"""The model file: one line of JSON with exact floats, sealed by a checksum.
+
+`docs/model-format.md` describes it. Reading builds plain values only, and checks all of them.
+"""
+
+import hashlib
+import json
+import math
+import os
+import secrets
+import shutil
+from pathlib import Path
+from typing import Any, Final
+
+from bonsai.reference import limits
+from bonsai.reference.forest import Column, Forest, Node, Objective, Tree
+from bonsai.reference.params import read_setting
+
+FORMAT: Final = "bonsai"
+VERSION: Final = 1
+SEAL_LENGTH: Final = len(',"sha256":""}') + 64
+INFINITIES: Final = {"inf": math.inf, "-inf": -math.inf}
+
+
+def encode(forest: Forest) -> bytes:
+    """The file's content. Python's shortest spelling of a float reads back to the same bits."""
+    document = {
+        "format": FORMAT,
+        "version": VERSION,
+        "objective": forest.objective._asdict(),
+        "columns": [column._asdict() for column in forest.columns],
+        "base_scores": [forest.base_score],
+        "trees": [encode_tree(tree) for tree in forest.trees],
+    }
+    body = json.dumps(document, separators=(",", ":"), allow_nan=False).encode()[:-1]
+    return body + seal(body)
+
+
+def encode_tree(tree: Tree) -> dict[str, Any]:
+    """A list for each field of the nodes. `value` has one for each of the tree's outputs."""
+    fields: dict[str, Any] = dict(zip(Node._fields, zip(*tree.nodes, strict=True), strict=True))
+    fields["threshold"] = [repr(x) if math.isinf(x) else x for x in fields["threshold"]]
+    fields["value"] = [fields["value"]]
+    return {"rate": tree.rate, "outputs": [0], **fields}
+
+
+def seal(body: bytes) -> bytes:
+    """The last member of the document: the checksum of every byte before it."""
+    return f',"sha256":"{hashlib.sha256(body).hexdigest()}"}}'.encode()
+
+
+def decode(content: bytes) -> Forest:
+    """The forest in a file's content."""
+    try:
+        document = json.loads(content)
+    except (ValueError, RecursionError):
+        raise ValueError("it is not JSON, or it is cut off") from None
+    require(isinstance(document, dict) and document.get("format") == FORMAT, "it is not bonsai's")
+    version = document.get("version")
+    require(version == VERSION, f"its format version is {version!r:.20}, and we read {VERSION}")
+    content = content.strip()
+    is_sealed = content[-SEAL_LENGTH:] == seal(content[:-SEAL_LENGTH])
+    require(is_sealed, "its checksum does not match, so it was edited or damaged")
+    try:
+        return decode_forest(document)
+    except (KeyError, TypeError, AttributeError) as problem:
+        raise ValueError(f"a field is missing or malformed ({problem})") from None
+
+
+def decode_forest(document: dict[str, Any]) -> Forest:
+    """The forest in a parsed file."""
+    require_keys(document, "format version objective columns base_scores trees sha256")
+    settings = Objective(**document["objective"])._asdict()
+    objective = Objective(*(read_setting(f"objective.{key}", x) for key, x in settings.items()))
+    columns = tuple(Column(**column) for column in document["columns"])
+    require(0 < len(columns) <= limits.COLUMNS, "it has no columns, or too many")
+    for name, precision in columns:
+        require(isinstance(name, str) and precision in ("float32", "float64"), "a column is bad")
+    require(len(document["base_scores"]) == 1, "it has several outputs")
+    base_score = document["base_scores"][0]
+    require(is_float(base_score, limits.LEAF), "its base score is out of range")
+    require(len(document["trees"]) <= limits.TREES, "it has too many trees")
+    trees = tuple(decode_tree(tree, len(columns)) for tree in document["trees"])
+    return Forest(objective, columns, base_score, trees)
+
+
+def decode_tree(fields: dict[str, Any], n_columns: int) -> Tree:
+    """One tree, safe for compiled code to walk."""
+    require_keys(fields, " ".join(("rate", "outputs", *Node._fields)))
+    require(fields["outputs"] == [0] and len(fields["value"]) == 1, "a tree has other outputs")
+    thresholds = [INFINITIES.get(x, x) for x in fields["threshold"]]
+    lists = fields | {"threshold": thresholds, "value": fields["value"][0]}
+    require(len({len(lists[key]) for key in Node._fields}) == 1, "a tree's lists are uneven")
+    nodes = list(map(Node, *(lists[key] for key in Node._fields)))
+    require(all(is_sound(node, n_columns) for node in nodes), "a node holds a bad value")
+    require(is_preorder(nodes), "a tree's nodes do not form a tree, or it is too deep")
+    return Tree.of(nodes, read_setting("booster.learning_rate", fields["rate"]))
+
+
+def is_float(value: Any, limit: float) -> bool:
+    """Whether this is a float within ±limit. NaN is not."""
+    return type(value) is float and abs(value) <= limit
+
+
+def is_sound(node: Node, n_columns: int) -> bool:
+    """Whether each field has its type and range."""
+    return (
+        is_float(node.threshold, math.inf)
+        and is_float(node.value, limits.LEAF)
+        and is_float(node.gain, 1e308)
+        and is_float(node.hessian, 1e308)
+        and type(node.missing_left) is bool
+        and type(node.cover) is type(node.feature) is type(node.left) is type(node.right) is int
+        and 0 <= node.cover < 2**63
+        and -1 <= node.feature < n_columns
+        and (not node.is_leaf or node.left == node.right == -1)
+    )
+
+
+def is_preorder(nodes: list[Node]) -> bool:
+    """Whether a walk from the root meets each node once, in order, within the depth limit."""
+    waiting = [(0, 0)]
+    for index, node in enumerate(nodes):
+        if not waiting:
+            return False
+        expected, depth = waiting.pop()
+        if expected != index or depth > limits.DEPTH:
+            return False
+        if not node.is_leaf:
+            waiting += [(node.right, depth + 1), (node.left, depth + 1)]
+    return not waiting
+
+
+def require(condition: bool, otherwise: str) -> None:
+    """Refuse the file, with the reason."""
+    if not condition:
+        raise ValueError(otherwise)
+
+
+def require_keys(members: dict[str, Any], expected: str) -> None:
+    """A member that we do not know may change what the model means, so it is never skipped."""
+    odd = sorted(members.keys() ^ set(expected.split()))
+    require(not odd, f"the fields {odd!r:.100} are missing or unknown")
+
+
+def read_forest(path: str | os.PathLike[str]) -> Forest:
+    """The forest in a file."""
+    try:
+        with Path(path).open("rb") as file:
+            size = os.fstat(file.fileno()).st_size
+            check_size(size)
+            return decode(file.read(size or limits.FILE_BYTES))  # a pipe reports no size
+    except ValueError as problem:
+        raise ValueError(f"cannot load the model file {os.fspath(path)!r}: {problem}") from None
+
+
+def check_size(size: int) -> None:
+    """What could not be loaded is not saved either."""
+    limit = limits.FILE_BYTES
+    require(size <= limit, f"a model file of {size:,} bytes is too large; the limit is {limit:,}")
+
+
+def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
+    """Write beside the file and rename, so that a kill leaves the old file or the new one."""
+    check_size(len(content))
+    if Path(path).exists() and not Path(path).is_file():
+        Path(path).write_bytes(content)  # a pipe or a device must not be replaced
+        return
+    target = Path(path).resolve()
+    scratch = target.with_name(f".bonsai-{secrets.token_hex(8)}.tmp")
+    try:
+        with scratch.open("xb") as file:
+            if target.exists():
+                shutil.copymode(target, scratch)
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        scratch.replace(target)
+    except OSError as problem:
+        raise OSError(problem.errno, problem.strerror, os.fspath(path)) from None
+    finally:
+        scratch.unlink(missing_ok=True)

@@ -1,0 +1,148 @@
+"""Objectives: what a raw score F costs when the label is y, and how that cost slopes and curves."""
+
+from typing import Final
+
+from bonsai.reference.forest import Objective
+
+from .arithmetic import clamp, exp, log, sigmoid
+from .summation import mean, quantile
+
+SCORE_LIMIT: Final = 30.0
+
+
+class Loss:
+    """The rules of one objective. The defaults suit a loss of the residual y − F."""
+
+    def link(self, score: float) -> float:
+        """A raw score in the label's scale."""
+        return score
+
+    def loss(self, score: float, label: float) -> float:
+        """One row's part in the metric."""
+        raise NotImplementedError
+
+    def gradient(self, score: float, label: float) -> float:
+        """The slope in F of what training minimises."""
+        raise NotImplementedError
+
+    def hessian(self, score: float) -> float:
+        """Its curvature, or 1 where it has none to speak of."""
+        return 1.0
+
+
+class RenewedLoss(Loss):
+    """A loss whose gradient says which way to go but not how far: its leaves are fitted again."""
+
+    def renew(self, residuals: list[float], weights: list[float]) -> float:
+        """The value of a leaf whose rows have these residuals."""
+        raise NotImplementedError
+
+
+class SquaredError(Loss):
+    """`mse`: the mean of the label."""
+
+    def loss(self, score: float, label: float) -> float:
+        return (score - label) * (score - label)
+
+    def gradient(self, score: float, label: float) -> float:
+        return score - label
+
+
+class LogLoss(Loss):
+    """`logloss`: the probability of class 1. The score is its log-odds."""
+
+    def link(self, score: float) -> float:
+        return sigmoid(score)
+
+    def loss(self, score: float, label: float) -> float:
+        return (max(score, 0.0) - score * label) + log(1.0 + exp(-abs(score)))
+
+    def gradient(self, score: float, label: float) -> float:
+        return sigmoid(score) - label
+
+    def hessian(self, score: float) -> float:
+        probability = sigmoid(score)
+        return probability * (1.0 - probability)
+
+
+class Poisson(Loss):
+    """`poisson`: the mean of a count. The score is its logarithm."""
+
+    def link(self, score: float) -> float:
+        return exp(clamp(score, -SCORE_LIMIT, SCORE_LIMIT))
+
+    def loss(self, score: float, label: float) -> float:
+        log_ratio = log(label) - clamp(score, -SCORE_LIMIT, SCORE_LIMIT) if label > 0.0 else 0.0
+        return 2.0 * (label * log_ratio + (self.link(score) - label))
+
+    def gradient(self, score: float, label: float) -> float:
+        return self.link(score) - label
+
+    def hessian(self, score: float) -> float:
+        return self.link(score)
+
+
+class AbsoluteError(RenewedLoss):
+    """`mae`: the median of the label."""
+
+    def loss(self, score: float, label: float) -> float:
+        return abs(score - label)
+
+    def gradient(self, score: float, label: float) -> float:
+        if score == label:
+            return 0.0
+        return 1.0 if score > label else -1.0
+
+    def renew(self, residuals: list[float], weights: list[float]) -> float:
+        return quantile(residuals, weights, 0.5)
+
+
+class Huber(RenewedLoss):
+    """`huber`: squared error within ±δ of the label, absolute error beyond."""
+
+    def __init__(self, delta: float) -> None:
+        self.delta = delta
+
+    def loss(self, score: float, label: float) -> float:
+        error = abs(score - label)
+        inner = min(error, self.delta)
+        return inner * (error - 0.5 * inner)
+
+    def gradient(self, score: float, label: float) -> float:
+        return clamp(score - label, -self.delta, self.delta)
+
+    def renew(self, residuals: list[float], weights: list[float]) -> float:
+        median = quantile(residuals, weights, 0.5)
+        deviations = [clamp(residual - median, -self.delta, self.delta) for residual in residuals]
+        return median + mean(deviations, weights)
+
+
+class Pinball(RenewedLoss):
+    """`quantile`: the α-quantile of the label."""
+
+    def __init__(self, alpha: float) -> None:
+        self.alpha = alpha
+
+    def loss(self, score: float, label: float) -> float:
+        return self.gradient(score, label) * (score - label)
+
+    def gradient(self, score: float, label: float) -> float:
+        if score == label:
+            return 0.0  # any other choice would keep a mostly-zero target from ever splitting
+        return 1.0 - self.alpha if score > label else -self.alpha
+
+    def renew(self, residuals: list[float], weights: list[float]) -> float:
+        return quantile(residuals, weights, self.alpha)
+
+
+def loss_of(objective: Objective) -> Loss:
+    """The rules behind an objective's name."""
+    losses: dict[str, Loss] = {
+        "mse": SquaredError(),
+        "logloss": LogLoss(),
+        "poisson": Poisson(),
+        "mae": AbsoluteError(),
+        "huber": Huber(objective.huber_delta),
+        "quantile": Pinball(objective.quantile_alpha),
+    }
+    return losses[objective.name]

@@ -1,0 +1,129 @@
+"""The parameters: each one's key, default and range, and the checks between them."""
+
+import math
+import reprlib
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, fields
+from difflib import get_close_matches
+from typing import Any, Final, TypeVar
+
+from bonsai.reference import limits, synonyms
+from bonsai.reference.parsing import choice, cut_lists, directions, integer, number
+
+T = TypeVar("T")
+GivenParams = Mapping[str, Any] | Iterable[tuple[str, Any]]
+
+OBJECTIVES: Final = ("mse", "logloss", "mae", "huber", "quantile", "poisson")
+
+at_least_zero = number(lambda x: 0.0 <= x < math.inf, "of 0 or more")
+fraction = number(lambda x: 0.0 < x <= 1.0, "above 0 and at most 1")
+
+
+def setting(key: str, default: T, read: Callable[[Any], T]) -> T:
+    """A field of `Params`, with the key that users give and the reader of its value."""
+    return field(default=default, metadata={"key": key, "read": read})
+
+
+@dataclass(frozen=True)
+class Params:
+    """Checked settings. `docs/parameters.md` explains them."""
+
+    objective: str = setting(
+        "objective.name", "mse", choice(*OBJECTIVES, elsewhere=synonyms.OBJECTIVES)
+    )
+    huber_delta: float = setting(
+        "objective.huber_delta", 1.0, number(lambda x: 0.0 < x < math.inf, "above 0")
+    )
+    quantile_alpha: float = setting(
+        "objective.quantile_alpha", 0.5, number(lambda x: 0.0 < x < 1.0, "above 0 and below 1")
+    )
+
+    n_iters: int = setting("booster.n_iters", 100, integer(1, limits.TREES))
+    learning_rate: float = setting(
+        "booster.learning_rate",
+        0.05,
+        number(lambda x: 0.0 < x <= limits.RATE, f"above 0 and at most {limits.RATE:g}"),
+    )
+    random_seed: int = setting("booster.random_seed", 0, integer(0, 2**64 - 1))
+    early_stopping_rounds: int = setting(
+        "booster.early_stopping_rounds", 0, integer(0, limits.TREES)
+    )
+
+    grower: str = setting("tree.grower", "depthwise", choice("depthwise"))
+    splitter: str = setting("tree.splitter", "histogram", choice("histogram", "exact"))
+    max_depth: int = setting("tree.max_depth", 6, integer(1, limits.DEPTH))
+    min_data_in_leaf: int = setting("tree.min_data_in_leaf", 20, integer(1, limits.ROWS))
+    min_child_hess: float = setting("tree.min_child_hess", 0.001, at_least_zero)
+    min_gain_to_split: float = setting("tree.min_gain_to_split", 0.0, at_least_zero)
+    lambda_l1: float = setting("tree.lambda_l1", 0.0, at_least_zero)
+    lambda_l2: float = setting("tree.lambda_l2", 1.0, at_least_zero)
+    max_delta_step: float | None = setting(
+        "tree.max_delta_step", None, number(lambda x: x >= 0.0, "above 0, or 0 for no limit")
+    )
+    feature_fraction: float = setting("tree.feature_fraction", 1.0, fraction)
+    monotone_constraints: list[int] | dict[int | str, int] | None = setting(
+        "tree.monotone_constraints", None, directions
+    )
+
+    sampler: str = setting("sampler.name", "bernoulli", choice("bernoulli", "fisher_yates"))
+    subsample: float = setting("sampler.subsample", 1.0, fraction)
+
+    max_bin: int = setting("bins.max_bin", 255, integer(2, limits.BINS))
+    cuts: dict[int | str, list[float]] | None = setting("bins.cuts", None, cut_lists)
+
+
+FIELDS: Final = {spec.metadata["key"]: spec for spec in fields(Params)}
+
+
+def parse_params(given: GivenParams) -> Params:
+    """Checked settings from a mapping or a list of pairs, with typed or string values."""
+    try:
+        pairs = dict(given)
+    except (TypeError, ValueError):
+        raise ValueError(
+            f"params must be a mapping or a list of (key, value) pairs, not {reprlib.repr(given)}"
+        ) from None
+    values = {}
+    for key, value in pairs.items():
+        if key not in FIELDS:
+            raise ValueError(f"unknown parameter {key!r}; {advice(str(key))}")
+        values[FIELDS[key].name] = read_setting(key, value)
+    params = Params(**values)
+    refuse_idle_settings(params)
+    return params
+
+
+def read_setting(key: str, value: Any) -> Any:
+    """One checked value. None stands for itself where it is the default."""
+    if value is None and FIELDS[key].default is None:
+        return None
+    try:
+        return FIELDS[key].metadata["read"](value)
+    except ValueError as problem:
+        raise ValueError(f"{key} is {reprlib.repr(value)}, but {problem}") from None
+
+
+def advice(unknown: str) -> str:
+    """What the user probably meant by a key that we do not have."""
+    last_name = unknown.lower().rpartition(".")[2]
+    if last_name in synonyms.ARGUMENTS:
+        return f"pass {synonyms.ARGUMENTS[last_name]}= to bonsai.train instead"
+    ours = {key.rpartition(".")[2]: key for key in FIELDS} | synonyms.KEYS
+    nearest = get_close_matches(unknown, FIELDS, n=1, cutoff=0.85) or [
+        ours[name] for name in get_close_matches(last_name, ours, n=1)
+    ]
+    return f"did you mean {nearest[0]!r}?" if nearest else f"the keys are {', '.join(FIELDS)}"
+
+
+def refuse_idle_settings(params: Params) -> None:
+    """A setting that the others leave without effect is a mistake, unless it is the default."""
+    needs = {
+        "objective.huber_delta": (params.objective == "huber", "objective.name is huber"),
+        "objective.quantile_alpha": (params.objective == "quantile", "objective.name is quantile"),
+        "sampler.name": (params.subsample < 1.0, "sampler.subsample is below 1"),
+        "bins.max_bin": (params.splitter == "histogram", "tree.splitter is histogram"),
+        "bins.cuts": (params.splitter == "histogram", "tree.splitter is histogram"),
+    }
+    for key, (has_effect, condition) in needs.items():
+        if not has_effect and getattr(params, FIELDS[key].name) != FIELDS[key].default:
+            raise ValueError(f"{key} has no effect unless {condition}")

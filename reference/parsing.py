@@ -1,0 +1,115 @@
+"""Readers of one setting each. They take typed values or text, and say what they expected."""
+
+import json
+import math
+import operator
+from collections.abc import Callable, Iterable, Mapping
+from difflib import get_close_matches
+from typing import Any
+
+
+def suggestion(word: object, known: Iterable[str]) -> str:
+    """'; did you mean …?' with the nearest known word, or nothing if none is near."""
+    nearest = get_close_matches(str(word).lower(), list(known), n=1)
+    return f"; did you mean {nearest[0]!r}?" if nearest else ""
+
+
+def to_number(value: Any) -> float:
+    """A float, or NaN for anything that is no number. True and False are none."""
+    try:
+        return math.nan if isinstance(value, bool) else float(value)
+    except (TypeError, ValueError, OverflowError):
+        return math.nan
+
+
+def to_integer(value: Any) -> int | None:
+    """An int, also from '3', 3.0 or '1e3', or None for anything that is no whole number."""
+    number = to_number(value)
+    if not number.is_integer():
+        return None
+    try:
+        return int(value) if isinstance(value, str) else operator.index(value)
+    except (TypeError, ValueError):
+        return int(number)
+
+
+def integer(low: int, high: int) -> Callable[[Any], int]:
+    """A whole number from `low` to `high`."""
+
+    def read(value: Any) -> int:
+        whole = to_integer(value)
+        if whole is None or not low <= whole <= high:
+            raise ValueError(f"must be a whole number from {low:,} to {high:,}")
+        return whole
+
+    return read
+
+
+def number(accepts: Callable[[float], bool], description: str) -> Callable[[Any], float]:
+    """A number that passes a test. NaN must fail it."""
+
+    def read(value: Any) -> float:
+        if not accepts(to_number(value)):
+            raise ValueError(f"must be a number {description}")
+        return to_number(value) + 0.0
+
+    return read
+
+
+def choice(*names: str, elsewhere: Mapping[str, str] | None = None) -> Callable[[Any], str]:
+    """One of some names. `elsewhere` maps other libraries' names to ours, for the suggestion."""
+
+    def read(value: Any) -> str:
+        if isinstance(value, str) and value in names:
+            return str(value)
+        hint = suggestion((elsewhere or {}).get(str(value).lower(), value), names)
+        raise ValueError(f"must be one of {', '.join(names)}{hint}")
+
+    return read
+
+
+def from_json(text: str, expected: str) -> Any:
+    """A list or a mapping that was given as text."""
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        raise ValueError(expected) from None
+
+
+def directions(value: Any) -> list[int] | dict[int | str, int]:
+    """Monotone constraints: a direction for every column, or a mapping from some columns."""
+    expected = "must give -1, 0 or 1 for every column, or map some columns to those"
+
+    def direction(item: Any) -> int:
+        whole = to_integer(item)
+        if whole is None or abs(whole) > 1:
+            raise ValueError(expected)
+        return whole
+
+    if isinstance(value, str):
+        is_mapping = value.lstrip().startswith("{")
+        value = from_json(value, expected) if is_mapping else value.strip("()[] ,").split(",")
+    if isinstance(value, Mapping):
+        return {column: direction(item) for column, item in value.items()}
+    if not isinstance(value, Iterable) or isinstance(value, set | frozenset):
+        raise ValueError(expected)
+    return [direction(item) for item in value]
+
+
+def cut_lists(value: Any) -> dict[int | str, list[float]]:
+    """Cuts: a mapping from columns to lists of numbers."""
+    expected = "must map each column to a list of numbers, none of them NaN"
+
+    def cuts(items: Any) -> list[float]:
+        if isinstance(items, str | bytes) or not isinstance(items, Iterable):
+            raise ValueError(expected)
+        numbers = [to_number(item) for item in items]
+        if any(map(math.isnan, numbers)):
+            raise ValueError(expected)
+        return numbers
+
+    if isinstance(value, str):
+        value = from_json(value, expected)
+    if not isinstance(value, Mapping):
+        raise ValueError(expected)
+    return {column: cuts(items) for column, items in value.items()}

@@ -1,0 +1,68 @@
+"""Which rows and features a tree sees.
+
+No generator carries state from draw to draw. A draw is a hash of (seed, purpose, round, index), so
+any thread can make it alone, and a resumed fit draws what an unbroken one would.
+"""
+
+import math
+from typing import Final
+
+from bonsai.reference.params import Params
+
+WORD: Final = 2**64
+GOLDEN_RATIO: Final = 0x9E3779B97F4A7C15
+
+ROW_PURPOSE: Final = 0
+FEATURE_PURPOSE: Final = 1
+
+
+def mix(key: int, counter: int) -> int:
+    """Output number `counter` of the SplitMix64 sequence that starts from `key`."""
+    z = (key + (counter + 1) * GOLDEN_RATIO) % WORD
+    z = (z ^ (z >> 30)) * 0xBF58476D1CE4E5B9 % WORD
+    z = (z ^ (z >> 27)) * 0x94D049BB133111EB % WORD
+    return z ^ (z >> 31)
+
+
+def stream(seed: int, purpose: int, round_index: int) -> int:
+    """The key of all draws for one purpose in one round."""
+    return mix(mix(seed, purpose), round_index)
+
+
+def uniform(key: int, index: int) -> float:
+    """A number in [0, 1), from the hash's top 52 bits."""
+    return math.ldexp(float(mix(key, index) >> 12), -52)
+
+
+def sample_size(population: int, fraction: float) -> int:
+    """The whole number nearest to a fraction of the population, and at least one."""
+    return max(1, round(fraction * float(population)))
+
+
+def bernoulli(key: int, population: int, fraction: float) -> list[int]:
+    """Each index by its own toss of a coin."""
+    return [index for index in range(population) if uniform(key, index) < fraction]
+
+
+def fisher_yates(key: int, population: int, fraction: float) -> list[int]:
+    """A fixed number of indices, in ascending order: the front of a shuffled deck."""
+    deck = list(range(population))
+    size = sample_size(population, fraction)
+    for place in range(size):
+        other = place + math.floor(uniform(key, place) * float(population - place))
+        deck[place], deck[other] = deck[other], deck[place]
+    return sorted(deck[:size])
+
+
+def sample_rows(params: Params, round_index: int, n_rows: int) -> list[int]:
+    """The rows from which this round's tree is grown."""
+    if params.subsample == 1.0:
+        return list(range(n_rows))
+    draw = bernoulli if params.sampler == "bernoulli" else fisher_yates
+    return draw(stream(params.random_seed, ROW_PURPOSE, round_index), n_rows, params.subsample)
+
+
+def sample_features(params: Params, round_index: int, n_features: int) -> list[int]:
+    """The features on which this round's tree may split."""
+    key = stream(params.random_seed, FEATURE_PURPOSE, round_index)
+    return fisher_yates(key, n_features, params.feature_fraction)

@@ -1,0 +1,25 @@
+"""Gradient-boosted trees with an executable specification."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from bonsai.reference import EvalSet, Progress
+
+if TYPE_CHECKING:
+    from bonsai.fast import Model, load, train
+
+__version__ = "0.1.0"
+__all__ = ["EvalSet", "Model", "Progress", "load", "train"]
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that `bonsai.reference` loads no NumPy and no extension."""
+    if name in ("Model", "load", "train"):
+        return getattr(import_module("bonsai.fast"), name)
+    if name in ("fast", "gbdt"):
+        return import_module(f"bonsai.{name}")
+    raise AttributeError(f"module 'bonsai' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__, "fast", "gbdt"})
