@@ -1,0 +1,414 @@
+"""One adapter a library: it turns `Settings` into that library's own fastest call.
+
+A library is imported only inside its adapter's methods, since no environment holds them all.
+To add one, subclass `Adapter`, list it in `ADAPTERS` and pin it in `environments.py`.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any, ClassVar
+
+import numpy as np
+from cases import Settings
+from tables import Array, Data
+
+
+@dataclass
+class Adapter(ABC):
+    settings: Settings
+    threads: int
+
+    distribution: ClassVar[str]
+    objectives: ClassVar[dict[str, str]]  # our name for each, and the library's
+    abilities: ClassVar[frozenset[str]] = frozenset(
+        {"subsample", "feature_fraction", "monotone", "weights", "eval_set"}
+    )
+    caveats: ClassVar[dict[str, str]] = {}  # where it meets a need in a way of its own
+
+    @classmethod
+    def can(cls, settings: Settings) -> bool:
+        return settings.needs() <= {*cls.objectives, *cls.abilities}
+
+    @property
+    def objective(self) -> str:
+        return self.objectives[self.settings.objective]
+
+    def weights(self, data: Data) -> Array | None:
+        return data.weights if self.settings.weights else None
+
+    def eval_set(self, data: Data) -> tuple[Array, Array] | None:
+        return (data.X_test, data.y_test) if self.settings.eval_set else None
+
+    @abstractmethod
+    def fit(self, data: Data) -> Any:
+        """From the raw arrays to a model, conversion and binning included."""
+
+    @abstractmethod
+    def predict(self, model: Any, X: Array) -> Any:
+        """A number a row in the label's scale: for two classes, the probability of 1."""
+
+    @abstractmethod
+    def shape(self, model: Any) -> tuple[int, int]:
+        """The number of trees and the first one's depth, as the model itself tells them."""
+
+
+def same_names(*names: str) -> dict[str, str]:
+    return {name: name for name in names}
+
+
+def indented_depth(tree: str, indent: str) -> int:
+    """The depth of a tree that is written a node a line."""
+    margins = [len(line) - len(line.lstrip()) for line in tree.splitlines() if line.strip()]
+    return (max(margins) - min(margins)) // len(indent)
+
+
+class DottedKeys(Adapter):
+    """What our library and C++ bonsai spell alike."""
+
+    objectives = same_names("mse", "logloss", "mae", "huber", "quantile", "poisson")
+
+    def params(self, data: Data) -> dict[str, Any]:
+        s = self.settings
+        params: dict[str, Any] = {
+            "booster.n_iters": s.trees,
+            "booster.learning_rate": s.rate,
+            "tree.max_depth": s.depth,
+            "tree.lambda_l2": s.l2,
+            "tree.min_data_in_leaf": s.min_leaf,
+            "tree.min_child_hess": s.min_hessian,
+            "tree.feature_fraction": s.feature_fraction,
+            "sampler.subsample": s.subsample,
+        }
+        if s.objective == "huber":
+            params["objective.huber_delta"] = s.huber_delta
+        if s.objective == "quantile":
+            params["objective.quantile_alpha"] = s.quantile_alpha
+        if s.rising_columns:
+            params["tree.monotone_constraints"] = s.directions(data.X.shape[1])
+        return params
+
+    def shape(self, model: Any) -> tuple[int, int]:
+        first_tree = model.dump().removeprefix("tree 0:\n").partition("tree 1:")[0]
+        return model.n_iters, indented_depth(first_tree, "  ")
+
+
+class Reference(DottedKeys):
+    distribution = "bonsai-boost"
+    abilities = Adapter.abilities | {"exact"}
+    module = "bonsai.reference"
+
+    def options(self) -> dict[str, Any]:
+        return {}
+
+    def fit(self, data: Data) -> Any:
+        s = self.settings
+        splitter = {"tree.splitter": "exact"} if s.exact else {"bins.max_bin": s.bins}
+        return import_module(self.module).train(
+            self.params(data) | splitter | {"objective.name": self.objective},
+            data.X,
+            data.y,
+            sample_weight=self.weights(data),
+            eval_set=self.eval_set(data),
+            **self.options(),
+        )
+
+    def predict(self, model: Any, X: Array) -> Any:
+        return model.predict(X)
+
+
+class Mypyc(Reference):
+    module = "bonsai.fast.compiled"
+
+
+class Bonsai(Reference):
+    module = "bonsai"
+
+    def options(self) -> dict[str, Any]:
+        return {"backend": "cpu", "n_threads": self.threads}
+
+    def predict(self, model: Any, X: Array) -> Any:
+        return model.predict(X, n_threads=self.threads)
+
+
+class CppBonsai(DottedKeys):
+    """It reads row-major float32 only, and predicts on the threads of the last fit."""
+
+    distribution = "bonsai-gbt"
+
+    def fit(self, data: Data) -> Any:
+        s = self.settings
+        params = self.params(data) | {
+            "dispatch.objective_name": self.objective,
+            "dispatch.grower_name": "depthwise",
+            "dispatch.sampler_name": "bernoulli" if s.subsample < 1.0 else "all_rows",
+            "tree.max_leaves": 2**s.depth,
+            "bin_mapper.max_bin": s.bins,
+            "parallel.n_threads": self.threads,
+        }
+        bonsai = import_module("bonsai")
+        X = np.ascontiguousarray(data.X, np.float32)
+        if not s.eval_set:
+            return bonsai.train(params, X, data.y, sample_weight=self.weights(data))
+        del params["bin_mapper.max_bin"]
+        training = bonsai.Dataset(X, data.y, self.weights(data), s.bins, n_threads=self.threads)
+        X_test = np.ascontiguousarray(data.X_test, np.float32)
+        held_out = bonsai.Dataset(X_test, data.y_test, reference=training, n_threads=self.threads)
+        return bonsai.train(params, training, eval_set=held_out)
+
+    def predict(self, model: Any, X: Array) -> Any:
+        return model.predict(np.ascontiguousarray(X, np.float32))
+
+
+class XGBoost(Adapter):
+    """It has no least number of rows in a leaf, but a least hessian is one where each is 1."""
+
+    distribution = "xgboost-cpu"
+    objectives: ClassVar = {
+        "mse": "reg:squarederror",
+        "logloss": "binary:logistic",
+        "mae": "reg:absoluteerror",
+        "huber": "reg:pseudohubererror",
+        "quantile": "reg:quantileerror",
+        "poisson": "count:poisson",
+    }
+    abilities = Adapter.abilities | {"exact"}
+    caveats: ClassVar = {"huber": "fits the pseudo-Huber loss"}
+    module = "xgboost"
+
+    def params(self, data: Data) -> dict[str, Any]:
+        s = self.settings
+        params: dict[str, Any] = {
+            "objective": self.objective,
+            "eta": s.rate,
+            "max_depth": s.depth,
+            "lambda": s.l2,
+            "min_child_weight": s.min_leaf if s.objective == "mse" else s.min_hessian,
+            "subsample": s.subsample,
+            "colsample_bytree": s.feature_fraction,
+            "nthread": self.threads,
+        }
+        params |= (
+            {"tree_method": "exact"} if s.exact else {"tree_method": "hist", "max_bin": s.bins}
+        )
+        if s.objective == "huber":
+            params["huber_slope"] = s.huber_delta
+        if s.objective == "quantile":
+            params["quantile_alpha"] = s.quantile_alpha
+        if s.rising_columns:
+            params["monotone_constraints"] = tuple(s.directions(data.X.shape[1]))
+        return params
+
+    def matrix(self, X: Array, y: Array, weights: Array | None, training: Any = None) -> Any:
+        xgboost = import_module(self.module)
+        if self.settings.exact or training is not None:
+            return xgboost.DMatrix(X, y, weight=weights, nthread=self.threads)
+        bins = self.settings.bins
+        return xgboost.QuantileDMatrix(X, y, weight=weights, max_bin=bins, nthread=self.threads)
+
+    def fit(self, data: Data) -> Any:
+        training = self.matrix(data.X, data.y, self.weights(data))
+        held_out = self.eval_set(data)
+        return import_module(self.module).train(
+            self.params(data),
+            training,
+            self.settings.trees,
+            evals=[(self.matrix(*held_out, None, training), "held_out")] if held_out else [],
+            evals_result={},
+            verbose_eval=False,
+        )
+
+    def predict(self, model: Any, X: Array) -> Any:
+        return model.inplace_predict(X)
+
+    def shape(self, model: Any) -> tuple[int, int]:
+        return model.num_boosted_rounds(), indented_depth(model[:1].get_dump()[0], "\t")
+
+
+class Hessboost(XGBoost):
+    """It takes XGBoost's parameters, and reads a read-only float32 array without a copy."""
+
+    distribution = module = "hessboost"
+    caveats = XGBoost.caveats | dict.fromkeys(
+        ("mae", "quantile"), "takes Newton steps on a smoothed loss, its default"
+    )
+
+    def matrix(self, X: Array, y: Array | None, weights: Array | None, training: Any = None) -> Any:
+        in_place = X.dtype == np.float32 and X.flags.c_contiguous and not X.flags.writeable
+        return import_module(self.module).DMatrix(X, y, weight=weights, copy=not in_place)
+
+    def predict(self, model: Any, X: Array) -> Any:
+        return model.predict(self.matrix(X, None, None))
+
+    def shape(self, model: Any) -> tuple[int, int]:
+        return model.num_trees(), model.model_info().trees[0].depth
+
+
+class QuantizedHessboost(Hessboost):
+    def params(self, data: Data) -> dict[str, Any]:
+        return super().params(data) | {"use_quantized_grad": True}
+
+
+class LightGBM(Adapter):
+    """It grows leaf by leaf, so it gets every leaf that the depth allows."""
+
+    distribution = "lightgbm"
+    objectives = same_names("mse", "mae", "huber", "quantile", "poisson") | {"logloss": "binary"}
+    quantized = False
+
+    def fit(self, data: Data) -> Any:
+        lightgbm, s = import_module("lightgbm"), self.settings
+        params = {
+            "objective": self.objective,
+            "alpha": s.huber_delta if s.objective == "huber" else s.quantile_alpha,
+            "learning_rate": s.rate,
+            "max_depth": s.depth,
+            "num_leaves": 2**s.depth,
+            "max_bin": s.bins,
+            "lambda_l2": s.l2,
+            "min_data_in_leaf": s.min_leaf,
+            "min_sum_hessian_in_leaf": s.min_hessian,
+            "bagging_fraction": s.subsample,
+            "bagging_freq": int(s.subsample < 1.0),
+            "feature_fraction": s.feature_fraction,
+            "use_quantized_grad": self.quantized,
+            "num_threads": self.threads,
+            "verbosity": -1,
+        }
+        if s.rising_columns:
+            params["monotone_constraints"] = s.directions(data.X.shape[1])
+        training = lightgbm.Dataset(data.X, data.y, weight=self.weights(data))
+        held_out = self.eval_set(data)
+        valid_sets = [training.create_valid(*held_out)] if held_out else None
+        # Without keep_training_booster it would also write the model as text and read it back.
+        return lightgbm.train(params, training, s.trees, valid_sets, keep_training_booster=True)
+
+    def predict(self, model: Any, X: Array) -> Any:
+        return model.predict(X, num_threads=self.threads)
+
+    def shape(self, model: Any) -> tuple[int, int]:
+        def depth(node: dict[str, Any]) -> int:
+            children = [node[side] for side in ("left_child", "right_child") if side in node]
+            return 1 + max(map(depth, children), default=-1)
+
+        first_tree = model.dump_model(num_iteration=1)["tree_info"][0]
+        return model.num_trees(), depth(first_tree["tree_structure"])
+
+
+class QuantizedLightGBM(LightGBM):
+    quantized = True
+
+
+class ScikitLearn(Adapter):
+    """Its threads come from OMP_NUM_THREADS. It samples no rows, and columns only by split."""
+
+    distribution = "scikit-learn"
+    objectives: ClassVar = {
+        "mse": "squared_error",
+        "logloss": "log_loss",
+        "mae": "absolute_error",
+        "quantile": "quantile",
+        "poisson": "poisson",
+    }
+    abilities = Adapter.abilities - {"subsample", "feature_fraction"}
+    caveats: ClassVar = {"eval_set": "also scores the training rows every round"}
+
+    def fit(self, data: Data) -> Any:
+        ensemble, s = import_module("sklearn.ensemble"), self.settings
+        if s.objective == "logloss":
+            model = ensemble.HistGradientBoostingClassifier()
+        else:
+            model = ensemble.HistGradientBoostingRegressor(quantile=s.quantile_alpha)
+        model.set_params(
+            loss=self.objective,
+            max_iter=s.trees,
+            learning_rate=s.rate,
+            max_depth=s.depth,
+            max_leaf_nodes=None,
+            max_bins=s.bins,
+            l2_regularization=s.l2,
+            min_samples_leaf=s.min_leaf,
+            monotonic_cst=s.directions(data.X.shape[1]) if s.rising_columns else None,
+            # It scores held-out rows only for early stopping, so its patience outlasts the fit.
+            early_stopping=s.eval_set,
+            n_iter_no_change=s.trees + 1,
+            random_state=0,
+        )
+        X_val, y_val = self.eval_set(data) or (None, None)
+        return model.fit(data.X, data.y, self.weights(data), X_val=X_val, y_val=y_val)
+
+    def predict(self, model: Any, X: Array) -> Any:
+        binary = self.settings.objective == "logloss"
+        return model.predict_proba(X)[:, 1] if binary else model.predict(X)
+
+    def shape(self, model: Any) -> tuple[int, int]:
+        return model.n_iter_, int(model._predictors[0][0].get_max_depth())
+
+
+class CatBoost(Adapter):
+    """Symmetric trees, its default, which have no least leaf size. It samples columns by split."""
+
+    distribution = "catboost"
+    objectives: ClassVar = {
+        "mse": "RMSE",
+        "logloss": "Logloss",
+        "mae": "MAE",
+        "huber": "Huber:delta={0.huber_delta}",
+        "quantile": "Quantile:alpha={0.quantile_alpha}",
+        "poisson": "Poisson",
+    }
+    abilities = Adapter.abilities - {"feature_fraction"}
+
+    def fit(self, data: Data) -> Any:
+        catboost, s = import_module("catboost"), self.settings
+        params = {
+            "loss_function": self.objective.format(s),
+            "iterations": s.trees,
+            "learning_rate": s.rate,
+            "depth": s.depth,
+            "border_count": s.bins - 1,
+            "l2_leaf_reg": s.l2,
+            "boosting_type": "Plain",
+            "bootstrap_type": "No",
+            "random_strength": 0,
+            "leaf_estimation_iterations": 1,
+            "use_best_model": False,
+            "thread_count": self.threads,
+            "allow_writing_files": False,
+            "logging_level": "Silent",
+        }
+        if not s.eval_set:
+            params["metric_period"] = s.trees  # or it scores the training rows every round
+        if s.subsample < 1.0:
+            params |= {"bootstrap_type": "Bernoulli", "subsample": s.subsample}
+        if s.rising_columns:
+            directions = s.directions(data.X.shape[1])
+            params |= {"monotone_constraints": directions, "model_shrink_rate": 0}
+        training = catboost.Pool(
+            data.X, data.y, weight=self.weights(data), thread_count=self.threads
+        )
+        return catboost.CatBoost(params).fit(training, eval_set=self.eval_set(data))
+
+    def predict(self, model: Any, X: Array) -> Any:
+        scales = {"logloss": "Probability", "poisson": "Exponent"}
+        scale = scales.get(self.settings.objective, "RawFormulaVal")
+        predictions = model.predict(X, prediction_type=scale, thread_count=self.threads)
+        return predictions[:, 1] if scale == "Probability" else predictions
+
+    def shape(self, model: Any) -> tuple[int, int]:
+        return model.tree_count_, int(model.get_tree_leaf_counts()[0]).bit_length() - 1
+
+
+ADAPTERS: dict[str, type[Adapter]] = {
+    "bonsai": Bonsai,
+    "bonsai-mypyc": Mypyc,
+    "bonsai-reference": Reference,
+    "hessboost": Hessboost,
+    "hessboost-quantized": QuantizedHessboost,
+    "bonsai-cpp": CppBonsai,
+    "lightgbm-quantized": QuantizedLightGBM,
+    "lightgbm": LightGBM,
+    "xgboost": XGBoost,
+    "scikit-learn": ScikitLearn,
+    "catboost": CatBoost,
+}

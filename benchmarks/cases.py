@@ -1,0 +1,206 @@
+"""What is measured: suites of cases, each a table, settings and the libraries that take part."""
+
+import json
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from tables import Generated, Parquet, Table
+
+OURS = "bonsai"
+EVERYONE = (
+    OURS,
+    "hessboost",
+    "hessboost-quantized",
+    "bonsai-cpp",
+    "lightgbm-quantized",
+    "lightgbm",
+    "xgboost",
+    "scikit-learn",
+    "catboost",
+)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What every library is asked for. Each adapter translates it."""
+
+    objective: str = "mse"
+    trees: int = 100
+    depth: int = 6
+    rate: float = 0.1
+    bins: int = 255
+    l2: float = 1.0
+    min_leaf: int = 20
+    min_hessian: float = 0.001
+    huber_delta: float = 1.0
+    quantile_alpha: float = 0.9
+    subsample: float = 1.0
+    feature_fraction: float = 1.0
+    rising_columns: int = 0  # the first so many are constrained to be monotone
+    weights: bool = False
+    eval_set: bool = False
+    exact: bool = False
+
+    def needs(self) -> set[str]:
+        """The abilities that a library must have to take part."""
+        used = {
+            "subsample": self.subsample < 1.0,
+            "feature_fraction": self.feature_fraction < 1.0,
+            "monotone": self.rising_columns > 0,
+            "weights": self.weights,
+            "eval_set": self.eval_set,
+            "exact": self.exact,
+        }
+        return {self.objective} | {name for name, is_used in used.items() if is_used}
+
+    def directions(self, columns: int) -> list[int]:
+        """The monotone constraint of each column."""
+        return [int(column < self.rising_columns) for column in range(columns)]
+
+
+@dataclass(frozen=True)
+class Case:
+    """The first of `libraries` is the one that the others are compared with."""
+
+    name: str
+    table: Table
+    settings: Settings = Settings()
+    libraries: tuple[str, ...] = EVERYONE
+    threads: int | None = None  # None leaves it to the command line
+    busy_core: bool = False
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """One case's fit time over another's, for the same library."""
+
+    numerator: str
+    denominator: str
+    meaning: str
+
+
+@dataclass(frozen=True)
+class Suite:
+    name: str
+    target: str
+    cases: tuple[Case, ...]
+    contrasts: tuple[Contrast, ...] = ()
+
+
+LOGLOSS = Settings("logloss")
+
+TALL = Case("tall", Generated(1_000_000, 30, "binary"), LOGLOSS)
+DEEP = Case("deep", Generated(1_000_000, 24), Settings(depth=8))
+
+CORE = Suite(
+    "core",
+    "2× the fastest peer in geometric mean, 1.3× on every case, loss within 1.5% of XGBoost's",
+    (
+        TALL,
+        DEEP,
+        Case("many-columns", Generated(400_000, 100)),
+        Case("mixed", Generated(600_000, 50, features="mixed")),
+        Case("wide", Generated(20_000, 900), Settings(trees=50)),
+        Case("small", Generated(15_000, 14), Settings(trees=300)),
+    ),
+)
+
+MEDIUM = Generated(300_000, 30)
+OUTLIERS = replace(MEDIUM, label="heavy-tailed")
+
+FEATURES = Suite(
+    "features",
+    "ahead of the fastest peer that does the same",
+    (
+        Case("mae", OUTLIERS, Settings("mae")),
+        Case("huber", OUTLIERS, Settings("huber")),
+        Case("quantile", OUTLIERS, Settings("quantile")),
+        Case("poisson", replace(MEDIUM, label="count"), Settings("poisson")),
+        Case("weights", MEDIUM, Settings(weights=True)),
+        Case("bernoulli", MEDIUM, Settings(subsample=0.5)),
+        Case("feature-fraction", MEDIUM, Settings(feature_fraction=0.5)),
+        Case("monotone", MEDIUM, Settings(rising_columns=3)),
+        Case("eval-set", MEDIUM, Settings(eval_set=True)),
+    ),
+)
+
+EXACT = Suite(
+    "exact",
+    "2× XGBoost's exact method",
+    tuple(
+        Case(name, table, Settings(objective, trees=30, exact=True), (OURS, "xgboost"))
+        for name, table, objective in (
+            ("exact-tall", Generated(200_000, 20, "binary"), "logloss"),
+            ("exact-mixed", Generated(100_000, 35, features="mixed"), "mse"),
+            ("exact-small", Generated(15_000, 14), "mse"),
+        )
+    ),
+)
+
+
+def scaling(*bases: Case) -> Suite:
+    """Each base case on two threads and on one, on a tenth of its rows, and beside a busy core."""
+    cases: list[Case] = []
+    contrasts: list[Contrast] = []
+    for base in bases:
+        assert isinstance(base.table, Generated)
+        two = replace(base, name=f"{base.name}-2-threads", libraries=(OURS,), threads=2)
+        one = replace(two, name=f"{base.name}-1-thread", threads=1)
+        tenth = replace(two, name=f"{base.name}-tenth", table=base.table.times(0.1))
+        busy = replace(two, name=f"{base.name}-busy-core", busy_core=True)
+        cases += [two, one, tenth, busy]
+        contrasts += [
+            Contrast(one.name, two.name, "gain from a second thread"),
+            Contrast(two.name, tenth.name, "cost of ten times the rows"),
+            Contrast(busy.name, one.name, "two threads, one core busy, against one thread"),
+        ]
+    target = "1.8× from a second thread, at most 11× for ten times the rows, memory within budget"
+    return Suite("scaling", target, tuple(cases), tuple(contrasts))
+
+
+MYPYC = Suite(
+    "mypyc",
+    "5× the interpreter",
+    tuple(
+        Case(name, table, settings, ("bonsai-mypyc", "bonsai-reference"), threads=1)
+        for name, table, settings in (
+            ("mypyc-mse", Generated(10_000, 10, held_out=5_000), Settings(trees=10)),
+            (
+                "mypyc-logloss",
+                Generated(10_000, 14, "binary", "mixed", held_out=5_000),
+                Settings("logloss", trees=10),
+            ),
+        )
+    ),
+)
+
+OTHER = Suite(
+    "other",
+    "none: nothing is tuned to these shapes",
+    (
+        Case("tiny", Generated(2_000, 10)),
+        Case("shallow", Generated(100_000, 8, "binary"), Settings("logloss", depth=3)),
+        Case("very-deep", Generated(100_000, 40), Settings(depth=12)),
+        Case("narrow", Generated(3_000_000, 5)),
+        Case("very-wide", Generated(2_000, 5_000), Settings(trees=20)),
+        Case("float64-fortran", replace(MEDIUM, dtype="float64", fortran_order=True)),
+        Case("sorted-rows", replace(MEDIUM, sorted_rows=True)),
+        Case("mostly-missing", Generated(300_000, 50, "binary", "mostly missing"), LOGLOSS),
+        Case("one-hot", Generated(200_000, 200, "binary", "one-hot"), LOGLOSS),
+    ),
+)
+
+SUITES = (CORE, FEATURES, EXACT, scaling(TALL, DEEP), MYPYC, OTHER)
+
+OBJECTIVE_OF_TASK = {"regression": "mse", "binary": "logloss", "poisson": "poisson"}
+
+
+def real_tables(folder: Path) -> Suite:
+    """A case for each NAME.parquet whose `task` in the folder's index.json has an objective."""
+    index = json.loads((folder / "index.json").read_text())
+    cases = tuple(
+        Case(name, Parquet(folder / f"{name}.parquet"), Settings(OBJECTIVE_OF_TASK[entry["task"]]))
+        for name, entry in index.items()
+        if entry["task"] in OBJECTIVE_OF_TASK
+    )
+    return Suite("data", "as accurate as XGBoost", cases)

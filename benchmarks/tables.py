@@ -1,0 +1,203 @@
+"""The data of a benchmark: seeded generated tables, and real ones from Parquet files."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Column = Callable[[Generator, int], Array]
+
+BATCH_ROWS = 100_000
+BATCH_CELLS = 30_000_000  # so a wide table's batch has fewer rows
+FEWEST_ROWS = 500
+INFORMATIVE_COLUMNS = 24
+
+
+class Data(NamedTuple):
+    """Training rows, held-out rows, and the rows whose prediction is timed."""
+
+    X: Array
+    y: Array
+    weights: Array
+    X_test: Array
+    y_test: Array
+    X_batch: Array
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir()
+        for name, array in self._asdict().items():
+            np.save(folder / f"{name}.npy", array)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        """Arrays in memory, with the features read-only so that a library may borrow them."""
+        arrays = {name: np.load(folder / f"{name}.npy").copy("K") for name in cls._fields}
+        for array in arrays.values():
+            array.setflags(write=array.ndim == 1)
+        return cls(**arrays)
+
+
+def normal(rng: Generator, n: int) -> Array:
+    return rng.standard_normal(n)
+
+
+def sometimes(rng: Generator, values: Array, share: float, otherwise: float) -> Array:
+    return np.where(rng.random(len(values)) < share, values, otherwise)
+
+
+MIXED: Sequence[Column] = (
+    normal,
+    lambda rng, n: rng.random(n) < 0.2,  # a flag
+    lambda rng, n: rng.integers(0, 8, n),  # a code
+    lambda rng, n: rng.poisson(3.0, n),  # a count
+    lambda rng, n: rng.lognormal(0.0, 1.0, n),  # skewed
+    lambda rng, n: sometimes(rng, rng.exponential(1.0, n), 0.1, 0.0),  # mostly zero
+    lambda rng, n: sometimes(rng, normal(rng, n), 0.7, np.nan),  # partly missing
+)
+MOSTLY_MISSING: Sequence[Column] = (lambda rng, n: sometimes(rng, normal(rng, n), 0.1, np.nan),)
+
+
+def in_turn(kinds: Sequence[Column]) -> Callable[[Generator, Array], None]:
+    """Fills a table's columns with each kind in turn."""
+
+    def fill(rng: Generator, X: Array) -> None:
+        for index, column in enumerate(X.T):
+            column[:] = kinds[index % len(kinds)](rng, len(X))
+
+    return fill
+
+
+def one_hot(rng: Generator, X: Array, levels: int = 20) -> None:
+    """Each run of `levels` columns spells one category, whose k-th level has frequency 1/k."""
+    frequencies = 1.0 / np.arange(1, levels + 1)
+    for first in range(0, X.shape[1], levels):
+        group = X[:, first : first + levels]
+        codes = rng.choice(levels, len(X), p=frequencies / frequencies.sum())
+        group[:] = codes[:, None] == np.arange(group.shape[1])
+
+
+FEATURES: dict[str, Callable[[Generator, Array], None]] = {
+    "normal": in_turn([normal]),
+    "mixed": in_turn(MIXED),
+    "mostly missing": in_turn(MOSTLY_MISSING),
+    "one-hot": one_hot,
+}
+
+# The first three rise, so that a monotone constraint on a table's first three columns is true.
+EFFECTS: Sequence[Callable[[Array], Array]] = (
+    lambda z: np.clip(z, -3.0, 3.0),
+    lambda z: np.tanh(2.0 * z),
+    lambda z: np.where(z > 0.5, 1.0, -0.5),
+    lambda z: np.sin(1.5 * z),
+    lambda z: np.minimum(np.abs(z), 3.0) - 0.8,
+)
+
+LABELS: dict[str, Callable[[Generator, Array], Array]] = {
+    "real": lambda rng, score: score + 0.5 * normal(rng, len(score)),
+    "heavy-tailed": lambda rng, score: score + 0.5 * rng.standard_t(3, len(score)),
+    "binary": lambda rng, score: 2.0 * score + rng.logistic(size=len(score)) > 0.0,
+    "count": lambda rng, score: rng.poisson(np.exp(0.5 + 0.5 * score)),
+}
+
+
+def standardised(values: Array) -> Array:
+    """Mean 0 and deviation 1, with 0 for what is missing."""
+    centred = np.nan_to_num(values - np.nanmean(values, dtype=np.float64))
+    return np.asarray(centred / (centred.std() or 1.0))
+
+
+def true_score(X: Array) -> Array:
+    """Effects of falling strength, and joint effects of neighbours.
+
+    Each joint effect shows in either column alone. Whether a greedy tree finds a pure
+    interaction such as x1·x2 is luck, which would drown the difference between libraries.
+    """
+    stride = max(1, X.shape[1] // INFORMATIVE_COLUMNS)
+    score, previous = np.zeros(len(X)), np.zeros(len(X))
+    for rank, column in enumerate(X.T[::stride][:INFORMATIVE_COLUMNS]):
+        effect = EFFECTS[rank % len(EFFECTS)](standardised(column))
+        score += (effect + ((effect > 0.0) & (previous > 0.0))) / (1.0 + 0.3 * rank)
+        previous = effect
+    return standardised(score)
+
+
+def split(rng: Generator, X: Array, y: Array, n_train: int, n_batch: int) -> Data:
+    """The first rows train and the rest are held out, repeated if need be to fill the batch."""
+    X, y = np.ascontiguousarray(X), y.astype(np.float32)
+    weights = rng.gamma(4.0, 0.25, n_train).astype(np.float32)
+    batch = np.resize(X[n_train:], (n_batch, X.shape[1]))
+    return Data(X[:n_train], y[:n_train], weights, X[n_train:], y[n_train:], batch)
+
+
+def scaled(rows: int, scale: float) -> int:
+    return max(min(rows, FEWEST_ROWS), round(rows * scale))
+
+
+def batch_rows(rows: int, columns: int, scale: float) -> int:
+    return scaled(min(rows, BATCH_CELLS // columns), min(scale, 1.0))
+
+
+@dataclass(frozen=True)
+class Generated:
+    """A table that is the same on every run. Its batch is its held-out rows."""
+
+    rows: int
+    columns: int
+    label: str = "real"
+    features: str = "normal"
+    dtype: str = "float32"
+    fortran_order: bool = False
+    sorted_rows: bool = False
+    held_out: int = BATCH_ROWS
+
+    def times(self, factor: float) -> Self:
+        return replace(self, rows=round(self.rows * factor))
+
+    def build(self, scale: float) -> Data:
+        rng = np.random.default_rng(self.columns)
+        n_train = scaled(self.rows, scale)
+        n_test = batch_rows(self.held_out, self.columns, scale)
+        X = np.empty((n_train + n_test, self.columns), self.dtype, order="F")
+        FEATURES[self.features](rng, X)
+        if self.sorted_rows:
+            X[:n_train, 0].sort()  # the columns are independent, so this is a sort of the rows
+        data = split(rng, X, LABELS[self.label](rng, true_score(X)), n_train, n_test)
+        if self.fortran_order:
+            return Data(*(np.asfortranarray(array) for array in data))
+        return data
+
+
+@dataclass(frozen=True)
+class Parquet:
+    """A file with a `target` column: shuffled, a fifth held out, categories as their codes."""
+
+    path: Path
+
+    def build(self, scale: float) -> Data:
+        try:
+            import pyarrow.parquet
+        except ImportError:
+            raise SystemExit("--data needs pyarrow: pip install pyarrow") from None
+        table = pyarrow.parquet.read_table(self.path)
+        if "target" not in table.column_names:
+            raise SystemExit(f"{self.path} has no column named 'target'")
+        rng = np.random.default_rng(0)
+        rows = rng.permutation(len(table))[: scaled(len(table), scale)]
+        X = np.column_stack([numbers(column) for column in table.drop_columns("target").columns])
+        n_batch = batch_rows(BATCH_ROWS, X.shape[1], scale)
+        return split(rng, X[rows], numbers(table["target"])[rows], len(rows) * 4 // 5, n_batch)
+
+
+def numbers(column: Any) -> Array:
+    """An Arrow column as float32, with NaN for null."""
+    values = column.combine_chunks()
+    values = getattr(values, "indices", values)
+    return np.asarray(values.to_numpy(zero_copy_only=False), np.float32)
+
+
+Table = Generated | Parquet
