@@ -173,7 +173,9 @@ class XGBoost(Adapter):
         "poisson": "count:poisson",
     }
     abilities = Adapter.abilities | {"exact"}
-    caveats: ClassVar = {"huber": "fits the pseudo-Huber loss"}
+    caveats: ClassVar = dict.fromkeys(
+        ("mae", "huber", "quantile"), "fits a smoothed form of the loss"
+    )
     module = "xgboost"
 
     def params(self, data: Data) -> dict[str, Any]:
@@ -229,9 +231,6 @@ class Hessboost(XGBoost):
     """It takes XGBoost's parameters, and reads a read-only float32 array without a copy."""
 
     distribution = module = "hessboost"
-    caveats = XGBoost.caveats | dict.fromkeys(
-        ("mae", "quantile"), "takes Newton steps on a smoothed loss, its default"
-    )
 
     def matrix(self, X: Array, y: Array | None, weights: Array | None, training: Any = None) -> Any:
         in_place = X.dtype == np.float32 and X.flags.c_contiguous and not X.flags.writeable
@@ -245,6 +244,8 @@ class Hessboost(XGBoost):
 
 
 class QuantizedHessboost(Hessboost):
+    abilities = Hessboost.abilities - {"exact"}
+
     def params(self, data: Data) -> dict[str, Any]:
         return super().params(data) | {"use_quantized_grad": True}
 

@@ -37,9 +37,9 @@ def positive(kind: Callable[[str], float]) -> Callable[[str], float]:
 
 def catalogue(suites: Sequence[Suite]) -> str:
     lines = (f"{suite.name}: {' '.join(case.name for case in suite.cases)}" for suite in suites)
-    indents = {"initial_indent": "  ", "subsequent_indent": "    "}
     return "suites and their cases:\n" + "\n".join(
-        fill(line, 96, break_on_hyphens=False, **indents) for line in lines
+        fill(line, 96, initial_indent="  ", subsequent_indent="    ", break_on_hyphens=False)
+        for line in lines
     )
 
 
@@ -88,7 +88,7 @@ def select(names: Sequence[str], data: Path | None) -> list[Suite]:
     """The named suites whole, and of the others the named cases."""
     suites = [*SUITES, real_tables(data)] if data else list(SUITES)
     wanted = set(names) or {suites[-1].name if data else CORE.name}
-    known = {"all"} | {part.name for suite in suites for part in (suite, *suite.cases)}
+    known = {"all", *(s.name for s in suites), *(case.name for s in suites for case in s.cases)}
     if unknown := sorted(wanted - known):
         raise ValueError(f"no suite or case is named {unknown[0]!r}; {catalogue(suites)}")
     chosen = (

@@ -69,7 +69,7 @@ def method(options: Options) -> str:
 def memory_budget(outcome: Outcome) -> float:
     """2.2 bytes a cell, 40 a row, 32 MB, and the histograms of the last level that is split."""
     data, settings = outcome.data, outcome.case.settings
-    cells = 2 ** (settings.depth - 1) * data.columns * (settings.bins + 1)
+    cells = (1 << settings.depth - 1) * data.columns * (settings.bins + 1)
     return (2.2 * data.columns + 40) * data.rows + 32 * MB + cells * HISTOGRAM_CELL_BYTES
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -180,10 +181,10 @@ class Parquet:
 
     def build(self, scale: float) -> Data:
         try:
-            import pyarrow.parquet
+            parquet = import_module("pyarrow.parquet")
         except ImportError:
             raise SystemExit("--data needs pyarrow: pip install pyarrow") from None
-        table = pyarrow.parquet.read_table(self.path)
+        table = parquet.read_table(self.path)
         if "target" not in table.column_names:
             raise SystemExit(f"{self.path} has no column named 'target'")
         rng = np.random.default_rng(0)
