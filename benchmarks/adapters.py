@@ -244,6 +244,8 @@ class Hessboost(XGBoost):
 
 
 class QuantizedHessboost(Hessboost):
+    """Slower than the plain one on the tall shapes, so it runs only when it is named."""
+
     abilities = Hessboost.abilities - {"exact"}
 
     def params(self, data: Data) -> dict[str, Any]:

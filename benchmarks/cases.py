@@ -10,7 +10,6 @@ OURS = "bonsai"
 EVERYONE = (
     OURS,
     "hessboost",
-    "hessboost-quantized",
     "bonsai-cpp",
     "lightgbm-quantized",
     "lightgbm",
