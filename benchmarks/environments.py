@@ -47,9 +47,10 @@ class Environments:
         wanted = [NUMPY, *(f"{package}=={version}" for package, version in PINS[name].items())]
         if receipt.exists() and receipt.read_text().split() == wanted:
             return folder
+        python = self.peers_python()
         print(f"installing {' '.join(wanted)} into {folder}", file=sys.stderr)
         for command in (
-            [self.peers_python(), "-m", "venv", "--clear", str(folder)],
+            [python, "-m", "venv", "--clear", str(folder)],
             [str(folder / "bin" / "python"), "-m", "pip", "install", "--quiet", *wanted],
         ):
             if subprocess.run(command, stdout=sys.stderr).returncode:
