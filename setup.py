@@ -56,11 +56,11 @@ def cpu_backend() -> list[Extension]:
             [f"fast/cpu/{name}.pyx"],
             include_dirs=["fast", "fast/cpu"],
             depends=[str(header) for header in Path("fast").rglob("*.h")],
+            define_macros=[("CYTHON_INLINE", "inline __attribute__((always_inline))")],
             extra_compile_args=[*EXACT, *KERNEL, *flags],
             extra_link_args=["-fopenmp"],
         )
         for name, flags in CPU_MODULES.items()
-        if Path(f"fast/cpu/{name}.pyx").exists()
     ]
     directives = {
         "language_level": 3,

@@ -1,0 +1,3 @@
+"""The kernels, built for processors with AVX2."""
+
+include "kernels.pxi"

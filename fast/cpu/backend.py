@@ -1,0 +1,35 @@
+"""The CPU backend as `bonsai.train` sees it."""
+
+from importlib import import_module
+from typing import Final
+
+from bonsai.fast.cpu.engine import CpuEngine
+from bonsai.fast.cpu.predict import CpuPredictor
+from bonsai.fast.cpu.threads import threads_for
+from bonsai.fast.data import Examples, Floats
+from bonsai.fast.protocol import Loop, M
+from bonsai.reference.forest import Forest
+from bonsai.reference.job import Job
+
+CELLS_A_THREAD: Final = 4096  # below this, handing out a tree's tasks costs more than doing them
+
+
+class CpuBackend:
+    """One build of the kernels."""
+
+    def __init__(self, instruction_set: str) -> None:
+        self.kernels = import_module(f"bonsai.fast.cpu.{instruction_set}")
+
+    def fit(self, job: Job[Examples], loop: Loop[M], n_threads: int | None) -> M:
+        table = job.training.table
+        size = threads_for(n_threads, table.n_rows * table.n_columns // CELLS_A_THREAD)
+        crew = self.kernels.Crew(size)
+        model: M = crew.lead(lambda: loop(CpuEngine(self.kernels, crew, job)))
+        return model
+
+    def predictor(self, forest: Forest) -> CpuPredictor:
+        return CpuPredictor(self.kernels, forest)
+
+    def mean(self, values: Floats) -> float:
+        """`summation.mean` with equal weights."""
+        return float(self.kernels.plain_mean(self.kernels.Crew(1), values))

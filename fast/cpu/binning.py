@@ -1,0 +1,79 @@
+"""From a table to its bins: sort each column for its cuts, share out the slots, and encode."""
+
+from types import ModuleType
+from typing import Any, Final
+
+import numpy as np
+
+from bonsai.fast.data import Floats, Table
+from bonsai.reference.job import Plan
+
+BYTE: Final = 256
+GROUP_BYTES: Final = 1 << 20  # of columns that a task sorts, where the table is short
+CACHE_LINE: Final = 64
+
+
+def bin_table(kernels: ModuleType, crew: Any, table: Table, plan: Plan) -> Any:
+    """The table's `Bins`."""
+    cuts: list[Floats] = [np.empty(0)] * table.n_columns
+    has_missing = [False] * table.n_columns
+    groups = column_groups(table, crew.size)
+
+    def find_cuts(task: int) -> None:
+        columns = table.columns(groups[task])
+        columns.sort(axis=1)  # NaN sorts last
+        for feature, column in zip(groups[task], columns, strict=True):
+            has_missing[feature] = bool(column[-1] != column[-1])
+            present = column[: column.searchsorted(column[-1])] if has_missing[feature] else column
+            if feature in plan.cuts:
+                cuts[feature] = np.array(plan.cuts[feature], np.float64)
+            else:
+                cuts[feature] = kernels.quantile_cuts(present, plan.params.max_bin)
+
+    crew.each(find_cuts, len(groups))
+    n_codes = [len(cuts[i]) + 1 + has_missing[i] for i in range(table.n_columns)]
+    bins = kernels.Bins(
+        table.n_rows, cuts, has_missing, share_slots(n_codes, has_missing, slot_room(table, plan))
+    )
+    blocks = table.blocks()
+    crew.each(lambda task: bins.fill(table.rows(blocks[task]), blocks[task].start), len(blocks))
+    return bins
+
+
+def column_groups(table: Table, n_threads: int) -> list[range]:
+    """Columns that are copied out together, since they share the cache lines of a row.
+
+    All threads' copies together take at most two bytes a cell, as the bins will after them.
+    """
+    itemsize = table.dtype.itemsize
+    wanted = max(CACHE_LINE // itemsize, GROUP_BYTES // (itemsize * table.n_rows))
+    width = max(1, min(wanted, 2 * table.n_columns // (itemsize * n_threads)))
+    n_groups = min(table.n_columns, -(-table.n_columns // (width * n_threads)) * n_threads)
+    edges = [table.n_columns * group // n_groups for group in range(n_groups + 1)]
+    return [range(edges[group], edges[group + 1]) for group in range(n_groups)]
+
+
+def slot_room(table: Table, plan: Plan) -> int:
+    """How many codes a shared slot may have. Each costs a node about as much as two rows do."""
+    return min(BYTE, table.n_rows >> (min(plan.params.max_depth, 12) + 1))
+
+
+def share_slots(n_codes: list[int], has_missing: list[bool], room: int) -> list[list[int]]:
+    """The features of each slot, tallest first. A feature of one code cannot split, and gets none.
+
+    The feature with the most codes opens a slot, and those with the fewest fill it up.
+    """
+    waiting = sorted((i for i, n in enumerate(n_codes) if n > 1), key=n_codes.__getitem__)
+    fewest = 0
+    slots = []
+    while fewest < len(waiting):
+        members = [waiting.pop()]
+        height = n_codes[members[0]]
+        while fewest < len(waiting) and height * n_codes[waiting[fewest]] <= room:
+            members.append(waiting[fewest])
+            height *= n_codes[waiting[fewest]]
+            fewest += 1
+        if len(members) == 1 and not has_missing[members[0]]:
+            height += 1  # alone in a slot, a feature always has the code for missing
+        slots.append((height, members))
+    return [members for _, members in sorted(slots, key=lambda slot: (-slot[0], slot[1]))]

@@ -1,0 +1,90 @@
+# What the kernels use from `scalar.h` and `vector.h`.
+
+cdef extern from "scalar.h" nogil:
+    ctypedef long long i64
+    ctypedef unsigned long long u64
+
+    enum: MSE, LOGLOSS, MAE, HUBER, QUANTILE, POISSON
+    enum: LOSS
+
+    ctypedef struct Sums:
+        i64 gradient, hessian, count
+    ctypedef struct Bounds:
+        double low, high
+    ctypedef struct Newton:
+        double gradient_unit, hessian_unit, l1, l2
+    ctypedef struct Worth:
+        double value, score
+    ctypedef struct Search:
+        Newton newton
+        Sums node
+        Bounds bounds
+        double parent_score, min_child_hess
+        i64 min_data_in_leaf
+    ctypedef struct Node:
+        double threshold, gain, value, hessian
+        i64 cover
+        int feature, left, right
+        unsigned char missing_left
+
+    i64 bits_of(double x)
+    double from_bits(i64 bits)
+    i64 sort_key(i64 bits)
+    double clamp(double x, double low, double high)
+    double magnitude(double x)
+    double to_float(i64 x)
+
+    double unit_below(double largest)
+    i64 nearest_units(double value, double scale)
+    i64 units_above(double value, double scale)
+    i64 units_left(double value, double scale)
+    double join_limbs(i64 high, i64 low, double unit)
+
+    u64 mix(u64 key, u64 counter)
+    u64 stream(u64 seed, u64 purpose, u64 round_index)
+    double uniform(u64 key, u64 index)
+
+    double link_of(int kind, double score)
+    double gradient_of(int kind, double setting, double score, double label)
+    double hessian_of(int kind, double score)
+    double loss_of(int kind, double setting, double score, double label)
+    double term_of(int term, int kind, double setting, double score, double label)
+
+    Sums sums_plus(Sums a, Sums b)
+    Sums sums_minus(Sums a, Sums b)
+    double hessian_sum(Newton newton, Sums sums)
+    Worth worth_of(Newton newton, Sums sums, Bounds bounds)
+    Bounds child_bounds(Bounds bounds, double middle, int direction)
+    double split_gain(Search search, Sums left, double direction)
+    double between(double low, double high)
+
+    bint goes_left(double value, double threshold, bint missing_left)
+    double float32_threshold(double threshold)
+
+
+cdef extern from "vector.h" nogil:
+    enum: WIDTH
+
+    # Declared as numbers so that Cython passes their arithmetic on to C, which does it by lane.
+    ctypedef long long Ints
+    ctypedef double Floats
+    ctypedef struct Pair:
+        pass
+
+    Ints all_ints(i64 x)
+    Floats all_floats(double x)
+    Ints evens(Ints a, Ints b)
+    Ints odds(Ints a, Ints b)
+    Floats small_to_floats(Ints x)
+    Ints drop_16_bits(Ints x)
+    Floats max_within(Floats best, Floats x, Ints key, Ints low, Ints high)
+    void add_pair(i64* to, Pair pair)
+    Pair make_pair(i64 first, i64 second)
+
+    void prefetch(const void* address)
+    void spin_pause()
+    i64 atomic_read(i64* at)
+    void atomic_write(i64* at, i64 x)
+    i64 atomic_decrement(i64* at)
+    bint atomic_replace(i64* at, i64 old, i64 x)
+    u64 byte_at(u64 word, int place)

@@ -1,0 +1,46 @@
+# Memory for the kernels. NumPy allocates it, which brings huge pages and `MemoryError`.
+
+cdef enum:
+    CACHE_LINE = 64
+
+
+@cython.final
+cdef class Arena:
+    """Owns blocks of memory until it is itself freed."""
+
+    cdef list arrays
+
+    def __cinit__(self):
+        self.arrays = []
+
+    cdef void* take(self, i64 n_bytes) except NULL:
+        """A new block that starts on a cache line. Its content is undefined."""
+        cdef size_t start = <size_t>self.keep(np.empty(n_bytes + CACHE_LINE, np.uint8))
+        return <void*>((start + CACHE_LINE - 1) // CACHE_LINE * CACHE_LINE)
+
+    cdef void* zeros(self, i64 n_bytes) except NULL:
+        return memset(self.take(n_bytes), 0, n_bytes)
+
+    cdef void* keep(self, array) except? NULL:
+        """The data of a contiguous array, which now lives as long as the arena. NULL for None."""
+        if array is None:
+            return NULL
+        self.arrays.append(array)
+        return <void*><size_t>array.ctypes.data
+
+    cdef void* enlarge(self, void* block, i64 n_used, i64 n_bytes) except NULL:
+        """A larger copy of the block that this arena holds, in its place."""
+        old, self.arrays = self.arrays, []
+        cdef void* larger = self.take(n_bytes)
+        if old:
+            memcpy(larger, block, n_used)
+        return larger
+
+
+cdef inline i64 ceil_divide(i64 a, i64 b) noexcept nogil:
+    return (a + b - 1) // b
+
+
+cdef inline i64 share_start(i64 n, i64 n_shares, i64 share) noexcept nogil:
+    """Where a share begins when `n` things are divided evenly."""
+    return n * share // n_shares

@@ -1,0 +1,54 @@
+# Twin of `reference/sampling.py`. A sample is a flag for each index: 1 if it is drawn.
+
+cdef void bernoulli(u64 key, double fraction, i64 begin, i64 end, uint8_t* drawn) noexcept nogil:
+    cdef i64 index
+    for index in range(begin, end):
+        drawn[index] = uniform(key, index) < fraction
+
+
+cdef void fisher_yates(
+    u64 key, i64 population, i64 size, uint32_t* deck, uint8_t* drawn
+) noexcept nogil:
+    cdef i64 place, other
+    for place in range(population):
+        deck[place] = place
+    memset(drawn, 0, population)
+    for place in range(size):
+        other = place + <i64>(uniform(key, place) * <double>(population - place))
+        drawn[deck[other]] = 1
+        deck[other] = deck[place]
+
+
+@cython.final
+cdef class Sampler:
+    """Draws a fraction of the rows or of the features, anew for each round."""
+
+    cdef Arena arena
+    cdef u64 seed, purpose, key
+    cdef i64 population, size
+    cdef double fraction
+    cdef bint takes_all, shuffles
+    cdef uint8_t* drawn
+
+    def __init__(self, seed, purpose, i64 population, double fraction, bint shuffles):
+        self.arena = Arena()
+        self.seed, self.purpose, self.population = seed, purpose, population
+        self.fraction, self.shuffles = fraction, shuffles
+        self.size = sampling.sample_size(population, fraction)
+        self.takes_all = self.size == population if shuffles else fraction == 1.0
+        if not self.takes_all:
+            self.drawn = <uint8_t*>self.arena.take(population)
+
+    cdef void begin(self, i64 round_index, uint32_t* deck) noexcept nogil:
+        """Start a round. A shuffle happens here, in `deck`; coins are tossed later, in `finish`."""
+        self.key = stream(self.seed, self.purpose, round_index)
+        if self.shuffles and not self.takes_all:
+            fisher_yates(self.key, self.population, self.size, deck, self.drawn)
+
+    cdef void finish(self, i64 begin, i64 end) noexcept nogil:
+        """Make the flags of some indices ready."""
+        if not self.shuffles:
+            bernoulli(self.key, self.fraction, begin, end, self.drawn)
+
+    cdef inline bint includes(self, i64 index) noexcept nogil:
+        return self.takes_all or self.drawn[index]

@@ -1,0 +1,103 @@
+# A quick ceiling on the gains in a tile, for all 8 slots at once.
+#
+# Most features cannot beat a node's best split. G²/(H + λ) is never less than a child's score,
+# since the L1 penalty and the bounds only lower it, and two of those fractions cost one division.
+# Only a slot whose ceiling reaches the best gain so far gets the exact scan, so the screen decides
+# how long a search takes and never what it finds.
+
+cdef double SCREEN_SLACK = 1.0 + 2.0**-40  # far more than the roundings of either computation
+cdef double SCREEN_FLOOR = 2.0**-1000  # more than underflow can lose
+cdef double SCREEN_RANGE = 2.0**300  # within this factor of 1, no product here overflows
+
+
+cdef inline bint within_range(double x) noexcept nogil:
+    return 1.0 / SCREEN_RANGE < x < SCREEN_RANGE
+
+
+cdef inline bint can_screen(const Search* search) noexcept nogil:
+    return (
+        search.node.count <= PACKED_ROWS
+        and within_range(search.newton.gradient_unit)
+        and within_range(search.newton.hessian_unit)
+        and (search.newton.l2 == 0.0 or within_range(search.newton.l2 / search.newton.hessian_unit))
+    )
+
+
+cdef inline Floats sweep(
+    const i64* cells, i64 height, const Search* search, bint missing_left, int cell_words
+) noexcept nogil:
+    """The greatest left + right over the thresholds of WIDTH slots, in units of the cells."""
+    cdef double unit = search.newton.hessian_unit * (1 << UNIT_HESSIAN_BITS if cell_words == 1 else 1)
+    # A child without curvature scores 0, so any λ gives it a ceiling; this one changes no other.
+    cdef Floats l2 = all_floats(search.newton.l2 / unit if search.newton.l2 else 2.0**-60)
+    cdef Floats gradient = all_floats(search.node.gradient)
+    cdef Floats hessian = all_floats(search.node.count if cell_words == 1 else search.node.hessian)
+    cdef Ints fewest = all_ints(search.min_data_in_leaf)
+    cdef Ints most = all_ints(search.node.count - search.min_data_in_leaf)
+    cdef Ints first = all_ints(0), second = all_ints(0), packed, count
+    cdef Floats best = all_floats(0.0), left, right, left_curvature, right_curvature
+    cdef i64 code
+    for code in range(0 if missing_left else 1, height):
+        first = first + (<const Ints*>(cells + code * LANES * cell_words))[0]
+        if cell_words == 1:
+            count = first & all_ints(PACKED_ROWS)
+            left = small_to_floats(drop_16_bits(first))
+            left_curvature = small_to_floats(count)
+        else:
+            second = second + (<const Ints*>(cells + code * LANES * cell_words))[1]
+            packed = odds(first, second)
+            count = packed & all_ints(PACKED_ROWS)
+            left = small_to_floats(evens(first, second))
+            left_curvature = small_to_floats(drop_16_bits(packed))
+        right = gradient - left
+        right_curvature = (hessian - left_curvature) + l2
+        left_curvature = left_curvature + l2
+        best = max_within(
+            best,
+            (left * left * right_curvature + right * right * left_curvature)
+            / (left_curvature * right_curvature),
+            count,
+            fewest,
+            most,
+        )
+    return best
+
+
+cdef inline void screen_cells(
+    const i64* cells, const Tile* tile, const Search* search, double* ceilings, int cell_words
+) noexcept nogil:
+    cdef double with_missing[WIDTH]
+    cdef double scale = search.newton.gradient_unit / search.newton.hessian_unit
+    cdef int group, first, lane
+    cdef i64 missing
+    scale *= search.newton.gradient_unit / (1 << UNIT_HESSIAN_BITS if cell_words == 1 else 1)
+    for group in range(ceil_divide(tile.n_lanes, WIDTH)):
+        first = group * WIDTH
+        (<Floats*>(ceilings + first))[0] = sweep(
+            cells + first * cell_words, tile.height, search, False, cell_words
+        )
+        missing = 0
+        for lane in range(first * cell_words, (first + WIDTH) * cell_words):
+            missing |= cells[lane]
+        if missing:
+            (<Floats*>with_missing)[0] = sweep(
+                cells + first * cell_words, tile.height, search, True, cell_words
+            )
+            for lane in range(WIDTH):
+                ceilings[first + lane] = max(ceilings[first + lane], with_missing[lane])
+    for lane in range(tile.n_lanes):
+        ceilings[lane] = (ceilings[lane] * scale * SCREEN_SLACK + SCREEN_FLOOR) - search.parent_score
+
+
+cdef void screen(
+    const i64* cells, Shape shape, const Tile* tile, const Search* search, double* ceilings
+) noexcept nogil:
+    """For each lane, a gain that no split of a feature with that slot to itself exceeds."""
+    cdef int lane
+    if not can_screen(search):
+        for lane in range(LANES):
+            ceilings[lane] = INFINITY
+    elif shape.cell_words == 1:
+        screen_cells(cells, tile, search, ceilings, 1)
+    else:
+        screen_cells(cells, tile, search, ceilings, 2)

@@ -1,0 +1,57 @@
+"""The reference and its mypyc build as backends: arrays go in as lists, and come out of them."""
+
+from importlib import import_module
+
+import numpy as np
+
+from bonsai.fast.data import Examples, Floats, Table
+from bonsai.fast.protocol import Loop, M, Predictor
+from bonsai.reference import data
+from bonsai.reference.forest import Forest
+from bonsai.reference.job import Job
+
+
+class ListBackend:
+    """Runs the reference's modules from the package that holds them, on one thread."""
+
+    def __init__(self, package: str) -> None:
+        self.engine = import_module(f"{package}.engine").ReferenceEngine
+        self.predict = import_module(f"{package}.predict").predict
+        self.summation = import_module(f"{package}.summation")
+
+    def fit(self, job: Job[Examples], loop: Loop[M], n_threads: int | None) -> M:
+        evaluation = [listed_examples(examples) for examples in job.evaluation]
+        return loop(self.engine(job.plan, listed_examples(job.training), evaluation))
+
+    def predictor(self, forest: Forest) -> Predictor:
+        def predict(
+            table: Table, offsets: Floats | None, n_trees: int, raw: bool, n_threads: int | None
+        ) -> Floats:
+            first = forest.with_trees(forest.trees[:n_trees])
+            shifts = listed_vector(offsets, 0.0, table.n_rows)
+            return np.array(self.predict(first, listed_table(table), shifts, raw), np.float64)
+
+        return predict
+
+    def mean(self, values: Floats) -> float:
+        return float(self.summation.mean(values.tolist(), [1.0] * len(values)))
+
+
+def listed_table(table: Table) -> data.Table:
+    """The table as the reference holds it."""
+    return data.Table((table.rows(slice(None)) + 0.0).tolist(), table.precisions)
+
+
+def listed_vector(values: Floats | None, default: float, n_rows: int) -> list[float]:
+    """One number a row."""
+    return [default] * n_rows if values is None else list((values + 0.0).tolist())
+
+
+def listed_examples(examples: Examples) -> data.Examples:
+    """The examples as the reference holds them."""
+    return data.Examples(
+        listed_table(examples.table),
+        listed_vector(examples.labels, 0.0, examples.n_rows),
+        listed_vector(examples.weights, 1.0, examples.n_rows),
+        listed_vector(examples.offsets, 0.0, examples.n_rows),
+    )

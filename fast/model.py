@@ -1,0 +1,63 @@
+"""`bonsai.Model`: a trained forest that predicts arrays."""
+
+import os
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bonsai.fast.backends import backend_named, checked_threads
+from bonsai.fast.data import Floats, read_offsets, read_table
+from bonsai.fast.protocol import Predictor
+from bonsai.reference.forest import Forest
+from bonsai.reference.model import BaseModel, History, check_width
+from bonsai.reference.model_file import decode, read_forest
+
+
+class Model(BaseModel):
+    """A trained model. It predicts by the backend that trained it, and threads may share it."""
+
+    def __init__(self, forest: Forest, eval_history: History, backend: str = "auto") -> None:
+        super().__init__(forest, eval_history)
+        self.backend = backend
+
+    @cached_property
+    def predictor(self) -> Predictor:
+        return backend_named(self.backend).predictor(self.forest)
+
+    def predict(
+        self,
+        X: Any,
+        *,
+        raw: bool = False,
+        offset: Any = None,
+        n_iters: int | None = None,
+        n_threads: int | None = None,
+    ) -> Floats:
+        """One float64 for each row of `X`, in the label's scale: a probability under `logloss`.
+
+        `raw` gives the scores before the link, `offset` is added to those, and `n_iters` uses only
+        the first rounds.
+        """
+        n_trees, n_threads = self.rounds_to_use(n_iters), checked_threads(n_threads)
+        table = read_table(X)
+        if table.n_rows:
+            check_width(table.n_columns, self.forest.columns)
+        offsets = read_offsets(offset, table.n_rows)
+        if table.n_rows == 0:
+            return np.empty(0)
+        return self.predictor(table, offsets, n_trees, bool(raw), n_threads)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds the model file, so it opens on any machine and in any later release."""
+        return from_bytes, (self.to_bytes(), self.eval_history)
+
+
+def from_bytes(content: bytes, eval_history: History) -> Model:
+    """The model in a file's content. Pickles name this function, so it must stay where it is."""
+    return Model(decode(content), eval_history)
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """Open a model file, whichever backend wrote it."""
+    return Model(read_forest(path), {})

@@ -1,0 +1,34 @@
+"""What `bonsai.train` and `bonsai.Model` ask of a backend: an engine, and a predictor."""
+
+from collections.abc import Callable
+from typing import Protocol, TypeVar
+
+from bonsai.fast.data import Examples, Floats, Table
+from bonsai.reference.boosting import Engine
+from bonsai.reference.forest import Forest
+from bonsai.reference.job import Job
+
+M = TypeVar("M")
+Loop = Callable[[Engine], M]
+
+
+class Predictor(Protocol):
+    """Predicts with one forest, for any number of threads at once."""
+
+    def __call__(
+        self, table: Table, offsets: Floats | None, n_trees: int, raw: bool, n_threads: int | None
+    ) -> Floats:
+        """One number for each row of a table that has at least one, by the first `n_trees`."""
+
+
+class Backend(Protocol):
+    """A way to train and predict."""
+
+    def fit(self, job: Job[Examples], loop: Loop[M], n_threads: int | None) -> M:
+        """Make an engine for the job, run the boosting loop on it, and return what that returns."""
+
+    def predictor(self, forest: Forest) -> Predictor:
+        """A predictor for the forest."""
+
+    def mean(self, values: Floats) -> float:
+        """`summation.mean` with equal weights."""

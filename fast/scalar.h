@@ -1,0 +1,304 @@
+/* The scalar mathematics of bonsai, shared by the CPU and CUDA kernels.
+ *
+ * Each function equals, to the bit, the function of the reference that its section names. They are
+ * free of branches and of library calls, so that loops over them vectorise, and must be compiled
+ * without fused multiply-adds. The file includes nothing, so that NVRTC can compile it.
+ */
+#ifndef BONSAI_SCALAR_H
+#define BONSAI_SCALAR_H
+
+typedef long long i64;
+typedef unsigned long long u64;
+
+#ifdef __CUDACC__
+#define SCALAR static __device__ __forceinline__
+SCALAR i64 bits_of(double x) { return __double_as_longlong(x); }
+SCALAR double from_bits(i64 bits) { return __longlong_as_double(bits); }
+#else
+#define SCALAR static inline __attribute__((always_inline))
+SCALAR i64 bits_of(double x) { i64 bits; __builtin_memcpy(&bits, &x, 8); return bits; }
+SCALAR double from_bits(i64 bits) { double x; __builtin_memcpy(&x, &bits, 8); return x; }
+#endif
+
+/* ---- arithmetic.py ---- */
+
+#define LN2_HIGH 0.6931471803691238
+#define LN2_LOW 1.9082149292705877e-10
+#define LOG2_E 1.4426950408889634
+#define SQRT_HALF 0.7071067811865476
+#define LARGEST_FLOAT32 3.4028234663852886e38
+#define SIGN_BIT 0x8000000000000000ULL
+
+/* Adding 1.5 * 2^52 rounds a number below 2^51 to a whole one, half to even, in the low bits. */
+#define ROUNDER 6755399441055744.0
+
+SCALAR double clamp(double x, double low, double high) {
+    x = x < low ? low : x;
+    return x > high ? high : x;
+}
+
+SCALAR double magnitude(double x) { return from_bits(bits_of(x) & ~SIGN_BIT); }
+SCALAR double nearest_whole(double x) { return (x + ROUNDER) - ROUNDER; }
+SCALAR i64 nearest_integer(double x) { return bits_of(x + ROUNDER) - bits_of(ROUNDER); }
+SCALAR double power_of_two(i64 k) { return from_bits((i64)((u64)(k + 1023) << 52)); }
+
+/* An integer that sorts as the number does. The mapping is its own inverse. */
+SCALAR i64 sort_key(i64 bits) { return bits < 0 ? (i64)(bits ^ ~SIGN_BIT) : bits; }
+
+SCALAR double to_float(i64 x) {
+#if defined(__AVX2__) && !defined(__AVX512DQ__)
+    /* AVX2 has no such conversion. Both halves are exact, so their sum is rounded only once. */
+    u64 biased = (u64)x ^ SIGN_BIT;
+    double high = from_bits((i64)(0x4530000000000000ULL | biased >> 32));
+    double low = from_bits((i64)(0x4330000000000000ULL | (biased & 0xFFFFFFFFULL)));
+    return (high - (0x1p84 + 0x1p63 + 0x1p52)) + low;
+#else
+    return (double)x;
+#endif
+}
+
+SCALAR double own_exp(double x) {
+    x = clamp(x, -708.0, 708.0);
+    double k = nearest_whole(x * LOG2_E);
+    double r = (x - k * LN2_HIGH) - k * LN2_LOW;
+    double p = 1.0 / 6227020800.0;
+    p = p * r + 1.0 / 479001600.0;
+    p = p * r + 1.0 / 39916800.0;
+    p = p * r + 1.0 / 3628800.0;
+    p = p * r + 1.0 / 362880.0;
+    p = p * r + 1.0 / 40320.0;
+    p = p * r + 1.0 / 5040.0;
+    p = p * r + 1.0 / 720.0;
+    p = p * r + 1.0 / 120.0;
+    p = p * r + 1.0 / 24.0;
+    p = p * r + 1.0 / 6.0;
+    p = p * r + 1.0 / 2.0;
+    p = p * r + 1.0;
+    p = p * r + 1.0;
+    return p * power_of_two(nearest_integer(x * LOG2_E));
+}
+
+SCALAR double own_log(double x) {
+    /* frexp, by way of the bits. Scaling first makes a subnormal number normal. */
+    u64 bits = (u64)bits_of(x * (x < 0x1p-1022 ? 0x1p54 : 1.0));
+    double k = from_bits((i64)(bits >> 52) + bits_of(ROUNDER)) - ROUNDER;
+    k -= x < 0x1p-1022 ? 1022.0 + 54.0 : 1022.0;
+    double fraction = from_bits((i64)(bits & 0xFFFFFFFFFFFFFULL) | bits_of(0.5));
+    k -= fraction < SQRT_HALF ? 1.0 : 0.0;
+    double f = fraction * (fraction < SQRT_HALF ? 2.0 : 1.0) - 1.0;
+    double s = f / (2.0 + f);
+    double z = s * s;
+    double p = 2.0 / 23.0;
+    p = p * z + 2.0 / 21.0;
+    p = p * z + 2.0 / 19.0;
+    p = p * z + 2.0 / 17.0;
+    p = p * z + 2.0 / 15.0;
+    p = p * z + 2.0 / 13.0;
+    p = p * z + 2.0 / 11.0;
+    p = p * z + 2.0 / 9.0;
+    p = p * z + 2.0 / 7.0;
+    p = p * z + 2.0 / 5.0;
+    p = p * z + 2.0 / 3.0;
+    return k * LN2_HIGH + ((f - s * (f - z * p)) + k * LN2_LOW);
+}
+
+SCALAR double sigmoid(double x) { return 1.0 / (1.0 + own_exp(-x)); }
+
+/* ---- summation.py. A `scale` is the inverse of a unit: multiplying by it is the same division. */
+
+#define LIMB 0x1p30
+
+SCALAR double unit_below(double largest) {
+    i64 exponent = largest == 0.0 ? 0 : (bits_of(largest) >> 52) - 1022;
+    return power_of_two((exponent < -900 ? -900 : exponent) - 30);
+}
+
+SCALAR i64 nearest_units(double value, double scale) { return nearest_integer(value * scale); }
+
+SCALAR i64 units_above(double value, double scale) {
+    double units = value * scale, whole = nearest_whole(units);
+    return nearest_integer(whole + (whole < units ? 1.0 : 0.0));
+}
+
+/* The second limb of `total`: 30 bits of what `nearest_units` leaves. */
+SCALAR i64 units_left(double value, double scale) {
+    return nearest_integer((value * scale - nearest_whole(value * scale)) * LIMB);
+}
+
+SCALAR double join_limbs(i64 high, i64 low, double unit) {
+    return (to_float(high) + to_float(low) / LIMB) * unit;
+}
+
+/* ---- sampling.py ---- */
+
+SCALAR u64 mix(u64 key, u64 counter) {
+    u64 z = key + (counter + 1) * 0x9E3779B97F4A7C15ULL;
+    z = (z ^ (z >> 30)) * 0xBF58476D1CE4E5B9ULL;
+    z = (z ^ (z >> 27)) * 0x94D049BB133111EBULL;
+    return z ^ (z >> 31);
+}
+
+SCALAR u64 stream(u64 seed, u64 purpose, u64 round_index) {
+    return mix(mix(seed, purpose), round_index);
+}
+
+SCALAR double uniform(u64 key, u64 index) {
+    return from_bits((i64)(mix(key, index) >> 12) | bits_of(1.0)) - 1.0;
+}
+
+/* ---- objectives.py. `kind` is a position in params.OBJECTIVES; `setting` is δ or α. ---- */
+
+enum { MSE, LOGLOSS, MAE, HUBER, QUANTILE, POISSON };
+
+#define SCORE_LIMIT 30.0
+
+SCALAR double link_of(int kind, double score) {
+    if (kind == LOGLOSS) return sigmoid(score);
+    if (kind == POISSON) return own_exp(clamp(score, -SCORE_LIMIT, SCORE_LIMIT));
+    return score;
+}
+
+SCALAR double gradient_of(int kind, double setting, double score, double label) {
+    if (kind == HUBER) return clamp(score - label, -setting, setting);
+    if (kind == MAE) return (score > label ? 1.0 : 0.0) - (score < label ? 1.0 : 0.0);
+    if (kind == QUANTILE)
+        return (score > label ? 1.0 - setting : 0.0) - (score < label ? setting : 0.0);
+    return link_of(kind, score) - label;
+}
+
+SCALAR double hessian_of(int kind, double score) {
+    double mean = link_of(kind, score);
+    return kind == LOGLOSS ? mean * (1.0 - mean) : kind == POISSON ? mean : 1.0;
+}
+
+SCALAR double loss_of(int kind, double setting, double score, double label) {
+    double error = magnitude(score - label);
+    if (kind == LOGLOSS) {
+        double softplus = own_log(1.0 + own_exp(-magnitude(score)));
+        return ((score > 0.0 ? score : 0.0) - score * label) + softplus;
+    }
+    if (kind == POISSON) { /* own_log(0) is finite, so a label of 0 needs no case of its own */
+        double log_ratio = own_log(label) - clamp(score, -SCORE_LIMIT, SCORE_LIMIT);
+        return 2.0 * (label * log_ratio + (link_of(kind, score) - label));
+    }
+    if (kind == HUBER) {
+        double inner = error < setting ? error : setting;
+        return inner * (error - 0.5 * inner);
+    }
+    if (kind == QUANTILE) return gradient_of(kind, setting, score, label) * (score - label);
+    return kind == MAE ? error : error * error;
+}
+
+/* base_score.Term, and then one more for the metrics. */
+enum { LABEL, SCORE, RESIDUAL, EXPOSURE, GRADIENT, HESSIAN, LOSS };
+
+SCALAR double term_of(int term, int kind, double setting, double score, double label) {
+    switch (term) {
+        case LABEL: return label;
+        case SCORE: return score;
+        case RESIDUAL: return label - score;
+        case EXPOSURE: return own_exp(score < 300.0 ? score : 300.0);
+        case GRADIENT: return gradient_of(kind, setting, score, label);
+        case HESSIAN: return hessian_of(kind, score);
+        default: return loss_of(kind, setting, score, label);
+    }
+}
+
+/* ---- gain.py ---- */
+
+typedef struct { i64 gradient, hessian, count; } Sums;
+typedef struct { double low, high; } Bounds;
+typedef struct { double gradient_unit, hessian_unit, l1, l2; } Newton;
+typedef struct { double value, score; } Worth;
+
+SCALAR Sums sums_plus(Sums a, Sums b) {
+    Sums sums = {a.gradient + b.gradient, a.hessian + b.hessian, a.count + b.count};
+    return sums;
+}
+
+SCALAR Sums sums_minus(Sums a, Sums b) {
+    Sums sums = {a.gradient - b.gradient, a.hessian - b.hessian, a.count - b.count};
+    return sums;
+}
+
+SCALAR double hessian_sum(Newton newton, Sums sums) {
+    return to_float(sums.hessian) * newton.hessian_unit;
+}
+
+/* Newton.value and Newton.score, which share one division. */
+SCALAR Worth worth_of(Newton newton, Sums sums, Bounds bounds) {
+    double gradient = to_float(sums.gradient) * newton.gradient_unit;
+    double curvature = hessian_sum(newton, sums) + newton.l2;
+    double shrunk = gradient - clamp(gradient, -newton.l1, newton.l1);
+    double step = -shrunk / curvature;
+    step = curvature == 0.0 ? 0.0 : step;
+    double value = clamp(step, bounds.low, bounds.high);
+    double slope = gradient + (value > 0.0 ? newton.l1 : -newton.l1);
+    double score = -value * (value == step ? shrunk : 2.0 * slope + curvature * value);
+    Worth worth = {value, curvature == 0.0 ? 0.0 : score};
+    return worth;
+}
+
+/* One side of Bounds.divide: `direction` is the constraint for the right child, and its opposite
+ * for the left. */
+SCALAR Bounds child_bounds(Bounds bounds, double middle, int direction) {
+    Bounds child = {direction > 0 ? middle : bounds.low, direction < 0 ? middle : bounds.high};
+    return child;
+}
+
+/* ---- split.py ---- */
+
+#define ROUNDING_NOISE 0x1p-44
+
+typedef struct {
+    Newton newton;
+    Sums node;
+    Bounds bounds;
+    double parent_score, min_child_hess;
+    i64 min_data_in_leaf;
+} Search;
+
+/* Search.gain. `direction` is -1, 0 or 1. */
+SCALAR double split_gain(Search search, Sums left, double direction) {
+    Sums right = sums_minus(search.node, left);
+    Worth low = worth_of(search.newton, left, search.bounds);
+    Worth high = worth_of(search.newton, right, search.bounds);
+    double children = low.score + high.score;
+    double gain = children - search.parent_score;
+    i64 fewest = left.count < right.count ? left.count : right.count;
+    double left_hessian = hessian_sum(search.newton, left);
+    double right_hessian = hessian_sum(search.newton, right);
+    double lightest = left_hessian < right_hessian ? left_hessian : right_hessian;
+    gain = gain > ROUNDING_NOISE * magnitude(children) ? gain : 0.0;
+    gain = direction * (high.value - low.value) >= 0.0 ? gain : 0.0;
+    gain = lightest >= search.min_child_hess ? gain : 0.0;
+    return fewest >= search.min_data_in_leaf ? gain : 0.0;
+}
+
+/* ---- histogram.py ---- */
+
+SCALAR double between(double low, double high) {
+    double middle = low / 2.0 + high / 2.0;
+    return low <= middle && middle < high ? middle : low;
+}
+
+/* ---- forest.py and predict.py ---- */
+
+/* forest.NODE_LAYOUT */
+typedef struct {
+    double threshold, gain, value, hessian;
+    i64 cover;
+    int feature, left, right;
+    unsigned char missing_left, padding[3];
+} Node;
+
+SCALAR int goes_left(double value, double threshold, int missing_left) {
+    return (value <= threshold) | ((value != value) & missing_left);
+}
+
+SCALAR double float32_threshold(double threshold) {
+    double finite = (float)clamp(threshold, -LARGEST_FLOAT32, LARGEST_FLOAT32);
+    return threshold - threshold == 0.0 ? finite : threshold;
+}
+
+#endif

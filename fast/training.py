@@ -1,0 +1,54 @@
+"""`bonsai.train`."""
+
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+from bonsai.fast.backends import backend_named, checked_threads
+from bonsai.fast.data import read_examples
+from bonsai.fast.model import Model
+from bonsai.reference.boosting import Callback, boost, checked_callbacks
+from bonsai.reference.data import EvalSet
+from bonsai.reference.job import InitModel, prepare
+from bonsai.reference.params import GivenParams
+
+
+def train(
+    params: GivenParams,
+    X: Any,
+    y: Any,
+    *,
+    sample_weight: Any = None,
+    offset: Any = None,
+    group: Any = None,
+    eval_set: Any = None,
+    init_model: InitModel | None = None,
+    callbacks: Iterable[Callback] = (),
+    backend: str = "auto",
+    n_threads: int | None = None,
+) -> Model:
+    """Fit gradient-boosted trees. Neither the backend nor the threads change a byte of the model.
+
+    Args:
+        params: A mapping or a list of pairs, such as `{"tree.max_depth": 8}`.
+        X: Features, as an array or a list of rows. NaN is missing.
+        y: One label a row.
+        sample_weight: One weight a row. A row of weight zero counts as deleted.
+        offset: One number a row that is added to its raw score, such as a log exposure.
+        group: One query a row, for a ranking objective.
+        eval_set: An `(X, y)` pair, an `EvalSet`, or a list of those. Each is measured after every
+            round, into `eval_history`. Early stopping follows the last.
+        init_model: A model or a model file, to which `booster.n_iters` more rounds are added.
+        callbacks: Functions that get a `Progress` after every round, and return True to stop.
+        backend: `auto`, `cpu`, `cuda`, `mypyc` or `reference`.
+        n_threads: The most threads to use. By default, as many as this process is allowed.
+
+    Raises:
+        ValueError: A parameter or the data is wrong. The message names the key, column or row.
+    """
+    chosen, n_threads = backend_named(backend), checked_threads(n_threads)
+    listeners = checked_callbacks(callbacks)
+    given = EvalSet(X, y, sample_weight, offset)
+    job = prepare(partial(read_examples, chosen.mean), params, given, group, eval_set, init_model)
+    make_model = partial(Model, backend=backend)
+    return chosen.fit(job, lambda engine: boost(job, engine, listeners, make_model), n_threads)
