@@ -1,0 +1,1 @@
+"""The gate that every backend must pass. `docs/backends.md` explains it."""

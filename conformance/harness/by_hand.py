@@ -1,0 +1,97 @@
+"""Fits small enough to work out on paper, and their trees as the model file gives them."""
+
+import json
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+
+from bonsai.reference.params import FIELDS
+
+KEYS = {spec.name: key for key, spec in FIELDS.items()}
+
+# One split, taken in full, with no penalty and no minimum: a leaf is −G/H and its score G²/H.
+BARE_STUMP = {
+    "n_iters": 1,
+    "learning_rate": 1.0,
+    "max_depth": 1,
+    "min_data_in_leaf": 1,
+    "min_child_hess": 0.0,
+    "lambda_l2": 0.0,
+}
+
+
+def fit(backend, x, y, **settings):
+    """A bare stump, but for `settings`: parameters by their last name, and arguments of `train`."""
+    settings = BARE_STUMP | settings
+    params = {KEYS[name]: value for name, value in settings.items() if name in KEYS}
+    arguments = {name: value for name, value in settings.items() if name not in KEYS}
+    return Fitted(backend.train(params, table(x), y, **arguments))
+
+
+def table(x):
+    """A flat list is one column."""
+    return x if np.ndim(x) == 2 else np.reshape(x, (-1, 1))
+
+
+def about(expected):
+    """Equal to a figure worked out in real numbers. A fit rounds each gradient to 30 bits."""
+    return pytest.approx(expected, rel=1e-7, abs=0.0)
+
+
+@dataclass(frozen=True)
+class Node:
+    """A node with its subtrees. A leaf has none."""
+
+    feature: int
+    threshold: float
+    missing_left: bool
+    gain: float
+    value: float
+    hessian: float
+    cover: int
+    left: "Node | None"
+    right: "Node | None"
+
+    @staticmethod
+    def at(tree, index):
+        plain = ("feature", "missing_left", "gain", "hessian", "cover")
+        children = {side: tree[side][index] for side in ("left", "right")}
+        return Node(
+            threshold=float(tree["threshold"][index]),
+            value=tree["value"][0][index],
+            **{name: tree[name][index] for name in plain},
+            **{side: None if at < 0 else Node.at(tree, at) for side, at in children.items()},
+        )
+
+    @property
+    def is_leaf(self):
+        return self.left is None
+
+    @property
+    def leaves(self):
+        """The leaves' values, from left to right."""
+        return [self.value] if self.is_leaf else self.left.leaves + self.right.leaves
+
+    @property
+    def splits(self):
+        """The nodes that are not leaves, from left to right."""
+        return [] if self.is_leaf else [*self.left.splits, self, *self.right.splits]
+
+
+class Fitted:
+    """A backend's model, read through its bytes."""
+
+    def __init__(self, model):
+        self.model = model
+        self.document = json.loads(model.to_bytes())
+        (self.base,) = self.document["base_scores"]
+        self.trees = [Node.at(tree, 0) for tree in self.document["trees"]]
+
+    @property
+    def root(self):
+        """Of the first tree."""
+        return self.trees[0]
+
+    def predict(self, x, **keywords):
+        return [float(value) for value in self.model.predict(table(x), **keywords)]

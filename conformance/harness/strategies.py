@@ -1,0 +1,169 @@
+"""Hypothesis strategies for whole cases.
+
+Hypothesis chooses the parameters, the shape and the kind of each column; a seed fills the cells.
+Labels follow the columns, so that most trees have splits to get wrong. Every list of choices starts
+with its plainest, to which a failure shrinks.
+"""
+
+import numpy as np
+from hypothesis import settings
+from hypothesis import strategies as st
+
+from . import tables
+from .cases import Case
+
+OBJECTIVES = tuple(tables.LABELS)
+SEEDS = st.integers(0, 2**32 - 1)
+SIZES = (8, 13, 24, 33, 64, 140, 3)  # rows
+PRECISIONS = st.sampled_from([np.float64, np.float32])
+
+
+def examples(share=1.0):
+    """The settings of a test that tries this share of the cases that `--effort` asks for."""
+    profile = settings.get_profile("gate")
+    return settings(profile, max_examples=max(2, round(share * profile.max_examples)))
+
+
+def among(*values):
+    return st.sampled_from(values)
+
+
+def sometimes(strategy):
+    """Mostly None, which leaves a parameter or an argument out."""
+    return among(False, False, True).flatmap(lambda is_given: strategy if is_given else st.none())
+
+
+def kind_of(kinds):
+    return st.sampled_from(list(kinds)).map(kinds.get)
+
+
+def directions(X):
+    n_columns = X.shape[1]
+    return st.lists(among(0, 1, -1), min_size=n_columns, max_size=n_columns)
+
+
+def given_cuts(X, max_bin):
+    """Cuts on values of the data, beside them, and far beyond."""
+    cut = st.sampled_from([*np.unique(X[~np.isnan(X)]).tolist(), 0.1, *tables.EXTREMES.tolist()])
+    cuts = st.lists(cut, max_size=min(max_bin - 1, 8))
+    return st.dictionaries(st.integers(0, X.shape[1] - 1), cuts, min_size=1, max_size=2)
+
+
+# Each parameter's values, given the table and the parameters above it. None leaves it out.
+# A new parameter is one more entry; a test of the gate checks that none is forgotten.
+PARAMETERS = {
+    "objective.name": lambda X, p: among(*OBJECTIVES),
+    "objective.huber_delta": lambda X, p: only_if(
+        p["objective.name"] == "huber", among(None, 0.3, 2.0, 1e-9, 1e200)
+    ),
+    "objective.quantile_alpha": lambda X, p: only_if(
+        p["objective.name"] == "quantile", among(None, 0.25, 0.9, 0.1, 1 / 3, 1e-9, 1 - 2**-53)
+    ),
+    "booster.n_iters": lambda X, p: among(1, 2, 3, 4, 6),
+    "booster.learning_rate": lambda X, p: among(1.0, 0.3, 0.5, None, 2.0),
+    "booster.random_seed": lambda X, p: sometimes(st.integers(0, 2**64 - 1)),
+    "booster.early_stopping_rounds": lambda X, p: sometimes(among(1, 2)),
+    "tree.grower": lambda X, p: among(None, "depthwise"),
+    "tree.splitter": lambda X, p: among(None, "histogram", "exact"),
+    "tree.max_depth": lambda X, p: among(1, 2, 3, 4, None, 64),
+    "tree.min_data_in_leaf": lambda X, p: st.integers(1, max(1, len(X) // 8)),
+    "tree.min_child_hess": lambda X, p: among(None, 0.0, 0.0, 0.25, 2.0),
+    "tree.min_gain_to_split": lambda X, p: sometimes(among(1e-6, 0.01, 0.5)),
+    "tree.lambda_l1": lambda X, p: sometimes(among(0.01, 0.25, 1.0)),
+    "tree.lambda_l2": lambda X, p: among(0.0, None, 0.1, 7.0),
+    "tree.max_delta_step": lambda X, p: sometimes(among(0.0, 0.3, 1.0, 2.5)),
+    "tree.feature_fraction": lambda X, p: sometimes(among(0.5, 0.75, 0.01)),
+    "tree.monotone_constraints": lambda X, p: sometimes(directions(X)),
+    "sampler.subsample": lambda X, p: sometimes(among(0.5, 0.8, 0.95, 0.6, 0.1)),
+    "sampler.name": lambda X, p: only_if("sampler.subsample" in p, among(None, "fisher_yates")),
+    "bins.max_bin": lambda X, p: only_if(is_binned(p), among(None, None, 2, 3, 5, 16)),
+    "bins.cuts": lambda X, p: only_if(
+        is_binned(p), sometimes(given_cuts(X, p.get("bins.max_bin", 255)))
+    ),
+}
+
+
+def only_if(has_effect, strategy):
+    return strategy if has_effect else st.none()
+
+
+def is_binned(params):
+    return params.get("tree.splitter") != "exact"
+
+
+@st.composite
+def parameters(draw, X, fixed):
+    """Any parameters, but for the `fixed` ones, of which None means the default."""
+    params = {}
+    for key, values in PARAMETERS.items():
+        value = fixed[key] if key in fixed else draw(values(X, params))
+        if value is not None:
+            params[key] = value
+    return params
+
+
+@st.composite
+def column_kinds(draw, widths):
+    """Names and shares of missing values. The first column has something to split."""
+    informative = among(*(name for name in tables.COLUMNS if name != "constant"))
+    first = draw(st.tuples(informative, among(0.0, 0.0, 0.2)))
+    other = st.tuples(among(*tables.COLUMNS), among(0.0, 0.0, 0.2, 0.9, 1.0))
+    return [first, *draw(st.lists(other, min_size=widths[0] - 1, max_size=widths[1] - 1))]
+
+
+@st.composite
+def cases(draw, fixed=None, label_kinds=None, weighted=None, sizes=SIZES, widths=(1, 5)):
+    """A fit with its evaluation sets, and predictions on its own rows and on new ones."""
+    rng = np.random.default_rng(draw(SEEDS))
+    kinds, has_twin = draw(column_kinds(widths)), draw(among(False, False, True))
+
+    # One draw of rows serves training and evaluation, so that both follow the same rule.
+    n_rows, n_more = draw(among(*sizes)), draw(among(5, 17))
+    everything = tables.features(rng, n_rows + n_more, kinds)
+    if has_twin:  # its every split ties with one of the first column
+        everything = np.column_stack([everything, everything[:, 0]])
+    params = draw(parameters(everything[:n_rows], fixed or {}))
+    label_kind = draw(kind_of(label_kinds or tables.LABELS[params["objective.name"]]))
+    y = tables.labels(label_kind, rng, everything)
+    weights = kind_of(tables.WEIGHTS)
+    weight_kind = draw({None: sometimes(weights), True: weights, False: st.none()}[weighted])
+    offset_kind = draw(sometimes(kind_of(tables.OFFSETS)))
+
+    def labelled(rows):
+        X = tables.in_precision(everything[rows], draw(PRECISIONS))
+        extras = [kind and tables.draw(kind, rng, len(X)) for kind in (weight_kind, offset_kind)]
+        return draw(in_any_layout(X)), y[rows], *extras
+
+    X, labels, weight, offset = labelled(slice(n_rows))
+    n_sets = draw(st.integers(1 if "booster.early_stopping_rounds" in params else 0, 2))
+    eval_set = [labelled(slice(n_rows, None)) for _ in range(n_sets)] or None
+    arguments = {"sample_weight": weight, "offset": offset, "eval_set": eval_set}
+    given = {name: value for name, value in arguments.items() if value is not None}
+    return Case(params, X, labels, given, draw(queries(rng, everything, params)))
+
+
+def in_any_layout(X):
+    """Rows or columns first, and as lists where those have the same precision."""
+    layouts = [np.ascontiguousarray, np.asfortranarray]
+    if X.dtype == np.float64:
+        layouts.append(np.ndarray.tolist)
+    return st.sampled_from(layouts).map(lambda layout: layout(X))
+
+
+@st.composite
+def queries(draw, rng, X, params):
+    """Rows of the fit, and strangers to it, in both precisions: raw, linked, offset, cut short."""
+    strangers = rng.choice([*tables.EXTREMES, np.nan, np.nan], (4, X.shape[1]))
+    with np.errstate(over="ignore", under="ignore"):
+        neighbours = np.nextafter(X[:4], np.inf)
+    rows = np.concatenate([X[-24:], strangers, neighbours])
+    most = 1 if "booster.early_stopping_rounds" in params else params["booster.n_iters"]
+    asked = []
+    for dtype in (np.float64, np.float32):
+        keywords = {"raw": draw(st.booleans())}
+        if kind := draw(sometimes(kind_of(tables.OFFSETS))):
+            keywords["offset"] = tables.draw(kind, rng, len(rows))
+        if (n_iters := draw(sometimes(st.integers(0, most)))) is not None:
+            keywords["n_iters"] = n_iters
+        asked.append((draw(in_any_layout(tables.in_precision(rows, dtype))), keywords))
+    return tuple(asked)

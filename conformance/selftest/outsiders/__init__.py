@@ -1,0 +1,1 @@
+"""Backends that wrap the reference: a faithful one, and some that are subtly wrong."""

@@ -1,0 +1,25 @@
+"""Wrong: a row's score advances only in the rounds that sample it."""
+
+from unittest.mock import patch
+
+from bonsai import reference
+from bonsai.reference.engine import ReferenceEngine
+from bonsai.reference.sampling import sample_rows
+
+
+class FreezingEngine(ReferenceEngine):
+    def grow(self, round_index):
+        rows = self.training.rows
+        sampled = set(sample_rows(self.plan.params, round_index, len(rows)))
+        self.frozen = [(row, row.score) for i, row in enumerate(rows) if i not in sampled]
+        return super().grow(round_index)
+
+    def add(self, tree):
+        super().add(tree)
+        for row, score in self.frozen:
+            row.score = score
+
+
+def train(params, X, y, **arguments):
+    with patch("bonsai.reference.training.ReferenceEngine", FreezingEngine):
+        return reference.train(params, X, y, **arguments)

@@ -1,0 +1,35 @@
+"""The generated cases reach far enough to be worth running."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+
+from bonsai.reference import params
+
+from ..harness.backends import REFERENCE
+from ..harness.by_hand import Fitted
+from ..harness.cases import Run
+from ..harness.strategies import OBJECTIVES, PARAMETERS, cases
+
+pytestmark = pytest.mark.selftest
+
+
+def test_every_parameter_and_objective_has_a_strategy():
+    assert set(PARAMETERS) == set(params.FIELDS)
+    assert set(OBJECTIVES) == set(params.OBJECTIVES)
+
+
+def test_most_cases_split_and_every_parameter_is_drawn():
+    n_splits, drawn = [], set()
+
+    @settings(settings.get_profile("gate"), max_examples=150, derandomize=True)
+    @given(cases())
+    def survey(case):
+        trees = Fitted(Run(REFERENCE, case).model).trees
+        n_splits.append(sum(len(tree.splits) for tree in trees))
+        drawn.update(case.params)
+
+    survey()
+    assert np.mean(np.array(n_splits) > 0) > 0.7
+    assert np.mean(np.array(n_splits) > 3) > 0.3
+    assert drawn == set(PARAMETERS)

@@ -1,0 +1,125 @@
+"""What holds of every fit, checked on each backend with no oracle."""
+
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+import bonsai.reference
+
+from .harness import tables
+from .harness.cases import Run
+from .harness.difference import assert_same, prediction_difference
+from .harness.strategies import SEEDS, cases, examples
+
+few_examples = examples(0.2)
+
+NO_SAMPLING = {"sampler.subsample": None}
+NO_STOPPING = {"booster.early_stopping_rounds": None}
+
+
+def draw_case(data, backend, fixed=None, **options):
+    """A case that the backend accepts."""
+    return data.draw(cases(dict.fromkeys(backend.refuses) | (fixed or {}), **options))
+
+
+def assert_same_fit(backend, case, other):
+    __tracebackhide__ = True
+    assert_same(Run(backend, case), Run(backend, other))
+
+
+@few_examples
+@given(data=st.data(), seed=SEEDS)
+def test_the_order_of_the_rows_changes_nothing(backend, data, seed):
+    case = draw_case(data, backend, NO_SAMPLING)
+    order = np.random.default_rng(seed).permutation(len(case.y))
+    assert_same_fit(backend, case, case.with_rows(order))
+
+
+@few_examples
+@given(data=st.data())
+def test_a_second_fit_on_any_number_of_threads_is_the_same(backend, data):
+    first = Run(backend, draw_case(data, backend))
+    for threaded in backend.at_each_thread_count():
+        assert_same(first, Run(threaded, first.case))
+
+
+@few_examples
+@given(data=st.data())
+def test_weights_of_one_are_no_weights(backend, data):
+    case = draw_case(data, backend, weighted=False)
+    assert_same_fit(backend, case, case.with_arguments(sample_weight=np.ones(len(case.y))))
+
+
+@few_examples
+@given(data=st.data(), seed=SEEDS)
+def test_rows_of_weight_zero_are_as_if_deleted(backend, data, seed):
+    case = draw_case(data, backend, weighted=True)
+    is_kept = np.random.default_rng(seed).random(len(case.y)) < 0.7
+    is_kept[:2] = True  # one of each class
+    zeroed = case.with_arguments(sample_weight=case.arguments["sample_weight"] * is_kept)
+    assert_same_fit(backend, case.with_rows(is_kept), zeroed)
+
+
+@few_examples
+@given(data=st.data(), seed=SEEDS, power=st.integers(1, 200))
+def test_the_scale_of_small_weights_does_not_matter(backend, data, seed, power):
+    case = draw_case(data, backend)
+    weights = np.random.default_rng(seed).uniform(0.1, 0.9, len(case.y))
+    small, smaller = (case.with_arguments(sample_weight=weights / s) for s in (1.0, 2.0**power))
+    assert_same_fit(backend, small, smaller)
+
+
+@few_examples
+@given(data=st.data(), direction=st.sampled_from([1, -1]))
+def test_a_monotone_constraint_holds_under_every_objective(backend, data, direction):
+    case = draw_case(data, backend)
+    X = np.asarray(case.X)
+    others = case.params.get("tree.monotone_constraints", [0] * X.shape[1])[1:]
+    model = Run(
+        backend, case.with_params({"tree.monotone_constraints": [direction, *others]})
+    ).model
+    steps = np.unique([-np.inf, *X[~np.isnan(X[:, 0]), 0], np.inf])
+    grid = np.repeat(X[:8], len(steps), axis=0)
+    grid[:, 0] = np.resize(steps, len(grid))
+    scores = np.reshape(model.predict(grid, raw=True), (-1, len(steps)))
+    assert (direction * np.diff(scores) >= 0.0).all()
+
+
+@few_examples
+@given(data=st.data(), power=st.integers(-400, 400))
+def test_scaling_an_mse_target_by_a_power_of_two_scales_the_predictions(backend, data, power):
+    in_label_units = ("tree.lambda_l1", "tree.min_gain_to_split", "tree.max_delta_step")
+    fixed = {"objective.name": "mse"} | dict.fromkeys(in_label_units) | NO_STOPPING
+    case = draw_case(data, backend, fixed, label_kinds=tables.REAL_LABELS, weighted=False)
+    case = replace(case, arguments={}, queries=((case.X, {}),))
+    (plain,) = Run(backend, case).predictions
+    scaled = Run(backend, replace(case, y=np.ldexp(case.y, power))).predictions
+    assert prediction_difference([np.ldexp(plain, power)], scaled) is None
+
+
+@few_examples
+@given(data=st.data())
+def test_the_reference_loads_a_saved_model_and_predicts_the_same(backend, data):
+    run = Run(backend, draw_case(data, backend))
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "model.json"
+        run.model.save(path)
+        assert path.read_bytes() == run.content
+        loaded = bonsai.reference.load(path)
+    assert loaded.to_bytes() == run.content
+    assert loaded.dump() == run.model.dump()
+    expected = [np.array(loaded.predict(X, **keywords)) for X, keywords in run.case.queries]
+    assert prediction_difference(expected, run.predictions) is None
+
+
+@few_examples
+@given(data=st.data(), first=st.integers(1, 3))
+def test_a_resumed_fit_is_the_unbroken_one(backend, data, first):
+    case = draw_case(data, backend, NO_STOPPING).with_arguments(eval_set=None)
+    unbroken = case.with_params({"booster.n_iters": first + case.params["booster.n_iters"]})
+    resumed = replace(case, earlier=case.with_params({"booster.n_iters": first}))
+    assert_same_fit(backend, unbroken, resumed)
