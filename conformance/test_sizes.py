@@ -112,11 +112,11 @@ def test_tiles_and_panels_of_columns(check, n_columns, weights):
 def test_every_column_of_a_tile_or_panel_wins_a_split(check, n_columns, weights):
     # Each column is zero but in its own eight rows, which have their own label.
     settings = {"max_depth": 64, "min_data_in_leaf": 8, "lambda_l2": 0, "learning_rate": 1}
-    settings |= {"n_iters": 3, "weights": weights}
+    settings |= {"n_iters": n_columns // 32 + 1, "weights": weights}
     case = make_case(8 * n_columns + 40, n_columns, [("tenths", 0.0)], **settings)
     owner = np.arange(len(case.y)) // 8
     X = (case.X + 20) * (owner[:, None] == np.arange(n_columns))
-    y = np.where(owner < n_columns, (-1.0) ** owner * (100 + owner), 0)
+    y = np.where(owner < n_columns, 1.1**owner, 0)
     trees = check(replace(case, X=X, y=y))
     assert len({node.feature for tree in trees for node in tree.splits}) == n_columns
 
