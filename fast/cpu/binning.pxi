@@ -6,7 +6,7 @@
 
 cdef enum:
     CODES = 256
-    SEARCHES = 8  # binary searches in flight, each hiding the others' latency
+    RUN = 16  # cuts that one vector comparison covers
 
 
 cdef struct Feature:
@@ -107,21 +107,32 @@ cdef inline void round_down(double cut, real* rounded) noexcept nogil:
         rounded[0] = nextafterf(<float>cut, -INFINITY)
 
 
-cdef inline void add_digits(
-    const real* values, i64 stride, int n, const real* cuts, int top, Feature feature, uint8_t* codes
+cdef inline int count_below(const real* numbers, real x) noexcept nogil:
+    if real is float:
+        return floats_below(numbers, x)
+    else:
+        return doubles_below(numbers, x)
+
+
+cdef void add_digits(
+    const real* values, i64 stride, i64 n, const double* given_cuts, Feature feature, uint8_t* codes
 ) noexcept nogil:
-    """`bin_of` for `n` rows at once. `cuts` is padded with +inf to 2·top − 1 entries."""
-    cdef size_t bins[SEARCHES]
-    cdef size_t step = top
-    cdef int i
-    for i in range(n):
-        bins[i] = 0
-    while step:
-        for i in range(n):
-            bins[i] += step & -<size_t>(cuts[bins[i] + step - 1] < values[i * stride])
-        step //= 2
-    for i in range(n):
-        codes[i] += (bins[i] + (not isnan(values[i * stride])) - feature.lowest_code) * feature.place
+    """`bin_of` in two steps: find the run of 16 cuts by their last ones, then the place in it."""
+    cdef real cuts[CODES]
+    cdef real last_cuts[RUN]
+    cdef real value
+    cdef i64 row, i, bin, n_runs = feature.n_cuts // RUN + 1
+    for i in range(feature.n_cuts):
+        round_down(given_cuts[i], &cuts[i])
+    for i in range(feature.n_cuts, n_runs * RUN):
+        cuts[i] = INFINITY
+    for i in range(RUN):
+        last_cuts[i] = cuts[min(i, n_runs - 1) * RUN + RUN - 1]
+    for row in range(n):
+        value = values[row * stride]
+        bin = RUN * count_below(last_cuts, value) if n_runs > 1 else 0
+        bin += count_below(cuts + bin, value)
+        codes[row] += (bin + (value == value) - feature.lowest_code) * feature.place
 
 
 @cython.final
@@ -168,29 +179,17 @@ cdef class Bins:
 
     def fill(self, const real[:, ::1] block, i64 first_row):
         """Store the codes of some consecutive rows."""
-        cdef real cuts[CODES]
-        cdef const real* values
-        cdef uint8_t* codes
-        cdef Feature feature
-        cdef i64 group, row, n = block.shape[0], stride = self.n_features
-        cdef int index, i, top
+        cdef int index
         with nogil:
             for index in range(self.n_slots):
-                memset(self.column(index) + first_row, 0, n)
+                memset(self.column(index) + first_row, 0, block.shape[0])
             for index in range(self.n_features):
-                feature = self.features[index]
-                if feature.slot < 0:
-                    continue
-                top = 1
-                while 2 * top <= feature.n_cuts:
-                    top *= 2
-                for i in range(feature.n_cuts):
-                    round_down(self.cuts[self.first_cuts[index] + i], &cuts[i])
-                for i in range(feature.n_cuts, 2 * top):
-                    cuts[i] = INFINITY
-                values, codes = &block[0, index], self.column(feature.slot) + first_row
-                for group in range(n // SEARCHES):
-                    row = group * SEARCHES
-                    add_digits(values + row * stride, stride, SEARCHES, cuts, top, feature, codes + row)
-                for row in range(n - n % SEARCHES, n):
-                    add_digits(values + row * stride, stride, 1, cuts, top, feature, codes + row)
+                if self.features[index].slot >= 0:
+                    add_digits(
+                        &block[0, index],
+                        self.n_features,
+                        block.shape[0],
+                        self.cuts + self.first_cuts[index],
+                        self.features[index],
+                        self.column(self.features[index].slot) + first_row,
+                    )

@@ -68,8 +68,7 @@ cdef extern from "vector.h" nogil:
     # Declared as numbers so that Cython passes their arithmetic on to C, which does it by lane.
     ctypedef long long Ints
     ctypedef double Floats
-    ctypedef struct Pair:
-        pass
+    ctypedef long long Pair
 
     Ints all_ints(i64 x)
     Floats all_floats(double x)
@@ -78,8 +77,13 @@ cdef extern from "vector.h" nogil:
     Floats small_to_floats(Ints x)
     Ints drop_16_bits(Ints x)
     Floats max_within(Floats best, Floats x, Ints key, Ints low, Ints high)
-    void add_pair(i64* to, Pair pair)
+    void keep_marked(const uint32_t* numbers, unsigned marks, uint32_t* kept)
+    int count_marks(unsigned marks)
     Pair make_pair(i64 first, i64 second)
+    u64 byte_shifted(u64 word, int place, int shift)
+    void* disguised(void* address)
+    int floats_below(const float* numbers, float x)
+    int doubles_below(const double* numbers, double x)
 
     void prefetch(const void* address)
     void spin_pause()
@@ -87,4 +91,3 @@ cdef extern from "vector.h" nogil:
     void atomic_write(i64* at, i64 x)
     i64 atomic_decrement(i64* at)
     bint atomic_replace(i64* at, i64 old, i64 x)
-    u64 byte_at(u64 word, int place)

@@ -11,8 +11,7 @@
 cdef enum:
     COUNT_BITS = 16
     PACKED_ROWS = 65535
-    CHUNK_ROWS = 1024
-    STRIDE_ROWS = 32  # rows between bursts of prefetches
+    CHUNK_ROWS = 512
     BUFFER_ROWS = CHUNK_ROWS + 8  # the tiles' buffers fall into different cache sets
 
 
@@ -91,43 +90,60 @@ cdef inline void gather(
             chunk.words[tile * BUFFER_ROWS + i] = words[row * n_tiles + tile]
 
 
+cdef struct Ahead:
+    # Rows of the next chunk, which memory is to deliver one by one while this chunk is added.
+    const uint32_t* rows
+    const uint32_t* end
+    const Derivative* derivatives
+    const u64* words
+    i64 n_tiles
+
+
 cdef inline void add_rows(
-    i64* tile, const u64* words, const i64* cells, i64 n, int n_lanes, int cell_words
+    i64* tile, const u64* words, const i64* cells, i64 n, Ahead ahead, int n_lanes, int cell_words
 ) noexcept nogil:
-    cdef i64 i, single
+    cdef i64 i, row, due = 0
     cdef int lane
-    cdef u64 word
+    cdef u64 word, offset
+    cdef i64 single
     cdef Pair pair
-    cdef i64* row_of_cells
+    cdef const char* source = <const char*>tile
+    cdef char* target = <char*>disguised(tile)
     for i in range(n):
+        if i == due and ahead.rows < ahead.end:
+            row = ahead.rows[0]
+            prefetch(ahead.derivatives + row)
+            prefetch(ahead.words + row * ahead.n_tiles)
+            prefetch(ahead.words + row * ahead.n_tiles + ahead.n_tiles - 1)
+            ahead.rows += 1
+            due += ahead.n_tiles
         word = words[i]
         if cell_words == 1:
             single = cells[i]
+            for lane in range(n_lanes):
+                (<i64*>(target + byte_shifted(word, lane, 6)))[lane] += single
         else:
             pair = (<const Pair*>cells)[i]
-        for lane in range(n_lanes):
-            row_of_cells = tile + byte_at(word, lane) * (LANES * cell_words)
-            if cell_words == 1:
-                row_of_cells[lane] += single
-            else:
-                add_pair(row_of_cells + 2 * lane, pair)
+            for lane in range(n_lanes):
+                offset = byte_shifted(word, lane, 7)
+                (<Pair*>(target + offset))[lane] = (<const Pair*>(source + offset))[lane] + pair
 
 
 cdef inline void add_rows_unrolled(
-    i64* tile, const u64* words, const i64* cells, i64 n, int n_lanes, int cell_words
+    i64* tile, const u64* words, const i64* cells, i64 n, Ahead ahead, int n_lanes, int cell_words
 ) noexcept nogil:
     if n_lanes == 8:
-        add_rows(tile, words, cells, n, 8, cell_words)
+        add_rows(tile, words, cells, n, ahead, 8, cell_words)
     elif n_lanes == 7:
-        add_rows(tile, words, cells, n, 7, cell_words)
+        add_rows(tile, words, cells, n, ahead, 7, cell_words)
     elif n_lanes == 6:
-        add_rows(tile, words, cells, n, 6, cell_words)
+        add_rows(tile, words, cells, n, ahead, 6, cell_words)
     elif n_lanes == 5:
-        add_rows(tile, words, cells, n, 5, cell_words)
+        add_rows(tile, words, cells, n, ahead, 5, cell_words)
     elif n_lanes == 4:
-        add_rows(tile, words, cells, n, 4, cell_words)
+        add_rows(tile, words, cells, n, ahead, 4, cell_words)
     else:
-        add_rows(tile, words, cells, n, n_lanes, cell_words)
+        add_rows(tile, words, cells, n, ahead, n_lanes & 3, cell_words)
 
 
 cdef inline void accumulate_cells(
@@ -142,8 +158,8 @@ cdef inline void accumulate_cells(
 ) noexcept nogil:
     cdef uint32_t* rows = chunk.rows[0]
     cdef uint32_t* next_rows = chunk.rows[1]
-    cdef i64 n = read_rows(&cursor, rows, CHUNK_ROWS), n_next, stride, first, fetched, i
-    cdef i64 burst = ceil_divide(STRIDE_ROWS, panel.n_tiles)
+    cdef i64 n = read_rows(&cursor, rows, CHUNK_ROWS), n_next
+    cdef Ahead ahead = Ahead(NULL, NULL, derivatives, panel.words, panel.n_tiles)
     cdef int tile
     while n:
         if panel.n_tiles == 1:
@@ -157,26 +173,20 @@ cdef inline void accumulate_cells(
         elif panel.n_tiles == 8:
             gather(chunk, rows, n, derivatives, panel.words, 8, cell_words)
         else:
-            gather(chunk, rows, n, derivatives, panel.words, panel.n_tiles, cell_words)
-        n_next, fetched = read_rows(&cursor, next_rows, CHUNK_ROWS), 0
+            gather(chunk, rows, n, derivatives, panel.words, panel.n_tiles & 7, cell_words)
+        n_next = read_rows(&cursor, next_rows, CHUNK_ROWS)
+        ahead.rows, ahead.end = next_rows, next_rows + (0 if panel.is_cached else n_next)
         for tile in range(panel.n_tiles):
-            for stride in range(ceil_divide(n, STRIDE_ROWS)):
-                first = stride * STRIDE_ROWS
-                # Memory delivers the next chunk, a little at a time, while this one is added.
-                for i in range(fetched, min(fetched + burst, n_next)):
-                    prefetch(derivatives + next_rows[i])
-                    prefetch(panel.words + <i64>next_rows[i] * panel.n_tiles)
-                    if panel.n_tiles & (panel.n_tiles - 1):  # a row may straddle two lines
-                        prefetch(panel.words + (<i64>next_rows[i] + 1) * panel.n_tiles - 1)
-                fetched += burst
-                add_rows_unrolled(
-                    histogram + tile * shape.tile_words,
-                    chunk.words + tile * BUFFER_ROWS + first,
-                    chunk.cells + first * cell_words,
-                    min(STRIDE_ROWS, n - first),
-                    tiles[tile].n_lanes,
-                    cell_words,
-                )
+            add_rows_unrolled(
+                histogram + tile * shape.tile_words,
+                chunk.words + tile * BUFFER_ROWS,
+                chunk.cells,
+                n,
+                ahead,
+                tiles[tile].n_lanes,
+                cell_words,
+            )
+            ahead.rows += ceil_divide(n, panel.n_tiles)
         rows, next_rows, n = next_rows, rows, n_next
 
 

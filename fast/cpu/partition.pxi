@@ -17,9 +17,17 @@ cdef struct Route:
 cdef i64 divide_rows(uint32_t* rows, i64 n, const Route* route, uint32_t* spare) noexcept nogil:
     """Put the rows that go left first, keeping their order, and return how many they are."""
     cdef const uint8_t* codes = route.codes
-    cdef i64 i, n_left = 0
+    cdef i64 i, group, first, n_left = 0
     cdef uint32_t row
-    for i in range(n):
+    cdef unsigned marks
+    for group in range(n // (2 * WIDTH)):
+        first, marks = group * 2 * WIDTH, 0
+        for i in range(2 * WIDTH):
+            marks = 2 * marks + route.goes_left[codes[rows[first + 2 * WIDTH - 1 - i]]]
+        keep_marked(rows + first, ~marks, spare + first - n_left)
+        keep_marked(rows + first, marks, rows + n_left)
+        n_left += count_marks(marks)
+    for i in range(n - n % (2 * WIDTH), n):
         row = rows[i]
         rows[n_left] = spare[i - n_left] = row
         n_left += route.goes_left[codes[row]]

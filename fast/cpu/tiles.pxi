@@ -7,6 +7,7 @@ cdef enum:
     LANES = 8
     PANEL_TILES = 8
     PACK_ROWS = 4096
+    CACHED_BYTES = 1 << 20
 
 
 cdef struct Tile:
@@ -18,6 +19,7 @@ cdef struct Tile:
 cdef struct Panel:
     int first_tile, n_tiles
     u64* words  # row after row
+    bint is_cached  # whether it is so small that prefetching would be a waste
 
 
 cdef void interleave(const uint8_t** columns, i64 n, u64* words, i64 stride) noexcept nogil:
@@ -93,7 +95,10 @@ cdef class Tiles:
         for index in range(self.n_panels):
             first = index * width
             self.panels[index] = Panel(
-                first, min(width, self.n_tiles - first), self.words + first * self.bins.n_rows
+                first,
+                min(width, self.n_tiles - first),
+                self.words + first * self.bins.n_rows,
+                self.n_tiles * self.bins.n_rows * sizeof(u64) < CACHED_BYTES,
             )
 
     cdef void pack(self, int task, int worker) noexcept nogil:

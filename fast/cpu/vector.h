@@ -6,8 +6,11 @@
 
 #include "scalar.h"
 
-#if defined(__AVX512F__)
+#ifdef __AVX2__
 #include <immintrin.h>
+#endif
+
+#if defined(__AVX512F__)
 #define WIDTH 8
 #define EVENS 0, 2, 4, 6, 8, 10, 12, 14
 #define ODDS 1, 3, 5, 7, 9, 11, 13, 15
@@ -69,12 +72,77 @@ VECTOR Floats max_within(Floats best, Floats x, Ints key, Ints low, Ints high) {
 #endif
 }
 
-VECTOR void add_pair(i64 *to, Pair pair) { *(Pair *)to += pair; }
+/* Copy those of 2 * WIDTH numbers whose bits are set, in order. It may write that many in all. */
+VECTOR void keep_marked(const uint32_t *numbers, unsigned marks, uint32_t *kept) {
+#if defined(__AVX512F__)
+    _mm512_storeu_si512(kept, _mm512_maskz_compress_epi32(marks, _mm512_loadu_si512(numbers)));
+#elif defined(__AVX2__)
+    /* The places of the set bits of a nibble, a byte each. Some processors' pext is too slow. */
+    static const uint32_t places[16] = {0, 0, 1, 0x100, 2, 0x200, 0x201, 0x20100, 3, 0x300, 0x301,
+                                        0x30100, 0x302, 0x30200, 0x30201, 0x3020100};
+    u64 high = places[marks >> 4 & 15] + 0x4040404;
+    u64 both = places[marks & 15] | high << 8 * __builtin_popcount(marks & 15);
+    __m256i order = _mm256_cvtepu8_epi32(_mm_cvtsi64_si128(both));
+    __m256i values = _mm256_loadu_si256((const __m256i *)numbers);
+    _mm256_storeu_si256((__m256i *)kept, _mm256_permutevar8x32_epi32(values, order));
+#else
+    for (int place = 0; place < 2 * WIDTH; place++) {
+        uint32_t number = numbers[place];
+        *kept = number;
+        kept += marks >> place & 1;
+    }
+#endif
+}
+
+VECTOR int count_marks(unsigned marks) {
+#ifdef __AVX2__
+    return __builtin_popcount(marks);
+#else
+    return 0x4332322132212110 >> 4 * marks & 7;
+#endif
+}
+
 VECTOR Pair make_pair(i64 first, i64 second) { return (Pair){first, second}; }
 
-/* The byte that lies `place` bytes into the word in memory. */
-VECTOR u64 byte_at(u64 word, int place) {
-    return word >> 8 * (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? place : 7 - place) & 255;
+/* The byte that lies `place` bytes into the word in memory, shifted left: a rotation and a mask. */
+VECTOR u64 byte_shifted(u64 word, int place, int shift) {
+    int turn = (8 * (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? place : 7 - place) - shift) & 63;
+    u64 turned = word >> turn | word << (-turn & 63);
+    __asm__("" : "+r"(turned)); /* or the compiler would copy and shift, one instruction more */
+    return turned & 255 << shift;
+}
+
+/* The same address, though the compiler cannot tell. It then folds base + offset into both a load
+ * and a store, and spends no instruction on sharing that sum between them. */
+VECTOR void *disguised(void *address) {
+    __asm__("" : "+r"(address));
+    return address;
+}
+
+/* How many of 16 ascending numbers are below x, which the last is not. None is below NaN. */
+VECTOR int floats_below(const float *numbers, float x) {
+#if defined(__AVX512F__)
+    __m512 all = _mm512_loadu_ps(numbers);
+    return __builtin_popcount(_mm512_cmp_ps_mask(_mm512_set1_ps(x), all, _CMP_GT_OQ));
+#elif defined(__AVX2__)
+    __m256 low = _mm256_cmp_ps(_mm256_set1_ps(x), _mm256_loadu_ps(numbers), _CMP_GT_OQ);
+    __m256 high = _mm256_cmp_ps(_mm256_set1_ps(x), _mm256_loadu_ps(numbers + 8), _CMP_GT_OQ);
+    return __builtin_popcount(_mm256_movemask_ps(low) << 8 | _mm256_movemask_ps(high));
+#else
+    int count = 4 * ((numbers[3] < x) + (numbers[7] < x) + (numbers[11] < x));
+    return count + (numbers[count] < x) + (numbers[count + 1] < x) + (numbers[count + 2] < x);
+#endif
+}
+
+VECTOR int doubles_below(const double *numbers, double x) {
+#if defined(__AVX512F__)
+    __mmask8 low = _mm512_cmp_pd_mask(_mm512_set1_pd(x), _mm512_loadu_pd(numbers), _CMP_GT_OQ);
+    __mmask8 high = _mm512_cmp_pd_mask(_mm512_set1_pd(x), _mm512_loadu_pd(numbers + 8), _CMP_GT_OQ);
+    return __builtin_popcount(_mm512_kunpackb(high, low));
+#else
+    int count = 4 * ((numbers[3] < x) + (numbers[7] < x) + (numbers[11] < x));
+    return count + (numbers[count] < x) + (numbers[count + 1] < x) + (numbers[count + 2] < x);
+#endif
 }
 
 VECTOR void prefetch(const void *address) { __builtin_prefetch(address, 0, 2); }
