@@ -3,11 +3,16 @@
 import os
 import platform
 import shutil
+import sys
 from pathlib import Path
 
 from Cython.Build import cythonize
 from mypyc.build import mypycify
 from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
+
+sys.path.insert(0, str(Path(__file__).resolve().parent))  # pip leaves the project off the path
+from tools import freshness, prerequisites
 
 # The reference's modules that touch rows. The rest are shared by all backends, uncompiled.
 ALGORITHM = [
@@ -24,6 +29,25 @@ AVX2 = ["-mavx2", "-mbmi", "-mbmi2"]
 AVX512 = [*AVX2, "-mavx512f", "-mavx512dq", "-mavx512bw", "-mavx512vl", "-mprefer-vector-width=512"]
 IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
 CPU_MODULES = {"machine": [], "baseline": []} | ({"avx2": AVX2, "avx512": AVX512} if IS_X86 else {})
+
+HEADERS = sorted(str(path) for path in Path("fast").rglob("*.h"))
+CYTHON = sorted(str(path) for path in Path("fast/cpu").iterdir() if path.suffix in (".pyx", ".pxi"))
+KERNEL_SOURCES = [*HEADERS, *CYTHON]
+SOURCES = ["setup.py", *KERNEL_SOURCES, *(f"reference/{name}.py" for name in ALGORITHM)]
+# Taken before anything is compiled, so that an edit during the build counts as a change.
+BUILT_FROM = freshness.checksums(SOURCES)
+CHANGED = set(freshness.changed_sources())
+
+
+class BuildExtensions(build_ext):
+    """Checks for a compiler first, and records what a build in place was made from."""
+
+    def run(self) -> None:
+        prerequisites.check_compiler()
+        self.force = self.force or "setup.py" in CHANGED
+        super().run()
+        if self.inplace:
+            freshness.record(BUILT_FROM)
 
 
 def mypyc_backend() -> list[Extension]:
@@ -55,7 +79,7 @@ def cpu_backend() -> list[Extension]:
             f"bonsai.fast.cpu.{name}",
             [f"fast/cpu/{name}.pyx"],
             include_dirs=["fast", "fast/cpu"],
-            depends=[str(header) for header in Path("fast").rglob("*.h")],
+            depends=HEADERS,
             define_macros=[("CYTHON_INLINE", "inline __attribute__((always_inline))")],
             extra_compile_args=[*EXACT, *KERNEL, *flags],
             extra_link_args=["-fopenmp"],
@@ -70,10 +94,16 @@ def cpu_backend() -> list[Extension]:
         "initializedcheck": False,
         "auto_pickle": False,
     }
-    return cythonize(extensions, build_dir="build/cython", compiler_directives=directives)
+    return cythonize(
+        extensions,
+        build_dir="build/cython",
+        compiler_directives=directives,
+        force=not CHANGED.isdisjoint(["setup.py", *KERNEL_SOURCES]),
+    )
 
 
 setup(
     ext_modules=[*cpu_backend(), *mypyc_backend()],
+    cmdclass={"build_ext": BuildExtensions},
     options={"build_ext": {"parallel": os.cpu_count()}},
 )

@@ -1,0 +1,43 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALLED := $(VENV)/.installed
+BUILD_REQUIRES := import tomllib; \
+	print(*tomllib.load(open("pyproject.toml", "rb"))["build-system"]["requires"], sep="\n")
+
+.PHONY: demo test lint build clean
+
+# Train on generated data, and show that every backend gives the reference's bytes.
+demo: build
+	@$(BIN)/python -m bonsai.demo
+
+# The gate and all other tests. `make test ARGS=tests/test_params.py` runs some.
+test: build
+	$(BIN)/python -m pytest -n auto $(ARGS)
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/mypy tools
+
+# Compile again if a source of the extensions has changed.
+build: $(INSTALLED)
+	@$(BIN)/python tools/freshness.py || $(BIN)/python setup.py --quiet build_ext --inplace
+
+clean:
+	rm -rf $(INSTALLED) build dist src/*.egg-info
+	find fast -name '*.so' -delete
+
+$(INSTALLED): pyproject.toml
+	@command -v $(PYTHON) >/dev/null || { \
+		echo "bonsai needs Python 3.11 or later, and $(PYTHON) is missing."; \
+		echo "Install it: \`apt install python3-venv python3-dev\`, or set PYTHON to yours."; \
+		exit 1; } >&2
+	@$(PYTHON) tools/prerequisites.py
+	@echo "Setting up $(VENV) and compiling bonsai, which takes a minute or two."
+	@$(PYTHON) -m venv $(VENV)
+	@$(BIN)/python -c '$(BUILD_REQUIRES)' > $(VENV)/build-requirements.txt
+	@$(BIN)/pip install --quiet --disable-pip-version-check -r $(VENV)/build-requirements.txt
+	@$(BIN)/pip install --quiet --disable-pip-version-check --no-build-isolation -e '.[test,dev]'
+	@touch $@

@@ -1,0 +1,1 @@
+"""What `setup.py`, the `Makefile` and `conftest.py` share. None of it is installed."""
