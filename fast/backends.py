@@ -21,10 +21,8 @@ def cpu_variants() -> list[str]:
 def backend_named(name: str) -> Backend:
     """The backend, or an error that says why it cannot run."""
     if not isinstance(name, str) or not (name in NAMES or name.startswith("cpu-")):
-        names = ", ".join(NAMES)
-        raise ValueError(
-            f"backend is {name!r}, but must be one of {names}{suggestion(name, NAMES)}"
-        )
+        hint = suggestion("cuda" if str(name).lower() == "gpu" else name, NAMES)
+        raise ValueError(f"backend is {name!r}, but must be one of {', '.join(NAMES)}{hint}")
     try:
         return imported(name)
     except ImportError as problem:

@@ -108,6 +108,8 @@ def as_real_array(values: Any) -> NDArray[Any] | None:
     """The values as an array of real numbers, or None if they are not plainly that."""
     if isinstance(values, np.ma.MaskedArray) and values.dtype.kind in REAL_KINDS:
         return np.asarray(values.astype(data.precision_of(values)).filled(np.nan))
+    if isinstance(values, list | tuple) and np.ma.MaskedArray in set(map(type, values)):
+        return None  # NumPy would drop the masks
     try:
         array = np.asarray(values)
     except (ValueError, TypeError):
@@ -119,8 +121,8 @@ def read_table(X: Any) -> Table:
     """Features from an array or a list of rows."""
     data.check_container(X)
     array = as_real_array(X)
-    if array is None or array.shape == (0,):
-        listed = data.read_table(X if array is None else [])
+    if array is None or array.ndim != 2:
+        listed = data.read_table(X)
         array = np.array(listed.rows, np.float64).reshape(len(listed.rows), len(listed.precisions))
     data.check_shape(array.shape)
     return Table(array, data.precision_of(X))

@@ -11,6 +11,8 @@ from bonsai.reference.arithmetic import without_negative_zero
 from bonsai.reference.forest import Precision
 from bonsai.reference.summation import mean
 
+UNREAL_KINDS: Final = ("m", "M", "c")  # NumPy's durations, dates and complex numbers
+
 
 class EvalSet(NamedTuple):
     """Rows with their labels, as `train` takes them. A plain `(X, y)` pair will do for one."""
@@ -58,6 +60,10 @@ class Range(NamedTuple):
     low: float
     high: float
     reason: str = ""
+
+    def check_shape(self, shape: tuple[int, ...]) -> None:
+        if shape[1:] not in ((), (1,)):
+            raise ValueError(f"{self.name} must hold one number a row, but its shape is {shape}")
 
     def check_length(self, length: int, n_rows: int) -> None:
         if length != n_rows:
@@ -113,10 +119,14 @@ def check_shape(shape: tuple[int, ...]) -> None:
         raise ValueError(f"X has {shape[1]:,} columns; the limit is {limits.COLUMNS:,}")
 
 
+def kind_of(values: Any) -> str:
+    """NumPy's letter for the type of an array or a scalar, and nothing for all else."""
+    return getattr(getattr(values, "dtype", None), "kind", "")
+
+
 def precision_of(X: Any) -> Precision:
     """Arrays of float32, or of anything narrower, stay float32. All else is float64."""
-    dtype: Any = getattr(X, "dtype", None)
-    return "float32" if getattr(dtype, "kind", "") == "f" and dtype.itemsize <= 4 else "float64"
+    return "float32" if kind_of(X) == "f" and X.dtype.itemsize <= 4 else "float64"
 
 
 def is_sequence(values: Any) -> bool:
@@ -129,7 +139,7 @@ def as_list(values: Any, name: str) -> list[Any]:
     """The items of a sequence. Those of an array become Python's own numbers."""
     if not is_sequence(values):
         raise ValueError(f"{name} must be an array or a list, not {reprlib.repr(values)}")
-    if getattr(getattr(values, "dtype", None), "kind", "") in ("m", "M", "c"):
+    if kind_of(values) in UNREAL_KINDS:
         raise ValueError(f"{name} holds {values.dtype} values; convert them to real numbers")
     return list(values.tolist() if hasattr(values, "tolist") else values)
 
@@ -138,8 +148,10 @@ def to_float(cell: Any, name: str, row: int, column: int | None = None) -> float
     """One number. None is missing, and text is never taken for a number."""
     if cell is None:
         return math.nan
+    if type(cell) is float:
+        return without_negative_zero(cell)
     try:
-        if not isinstance(cell, str | bytes):
+        if not isinstance(cell, str | bytes) and kind_of(cell) not in UNREAL_KINDS:
             return without_negative_zero(float(cell))
     except (TypeError, ValueError, OverflowError):
         pass
@@ -169,6 +181,7 @@ def read_table(X: Any) -> Table:
 
 def read_vector(values: Any, allowed: Range, n_rows: int) -> list[float]:
     """One number a row, from a flat sequence or a single column."""
+    allowed.check_shape(tuple(getattr(values, "shape", ())))
     cells = as_list(values, allowed.name)
     allowed.check_length(len(cells), n_rows)
     numbers = []

@@ -108,6 +108,8 @@ def advice(unknown: str) -> str:
     last_name = unknown.lower().rpartition(".")[2]
     if last_name in synonyms.ARGUMENTS:
         return f"pass {synonyms.ARGUMENTS[last_name]}= to bonsai.train instead"
+    if members := [key for key in FIELDS if key.startswith(f"{unknown}.")]:
+        return f"did you mean {members[0]!r}? Each key is written in full, with no nesting"
     ours = {key.rpartition(".")[2]: key for key in FIELDS} | synonyms.KEYS
     nearest = get_close_matches(unknown, FIELDS, n=1, cutoff=0.85) or [
         ours[name] for name in get_close_matches(last_name, ours, n=1)

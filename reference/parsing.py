@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable, Mapping
 from difflib import get_close_matches
 from typing import Any
 
+from bonsai.reference.data import UNREAL_KINDS, kind_of
+
 
 def suggestion(word: object, known: Iterable[str]) -> str:
     """'; did you mean …?' with the nearest known word, or nothing if none is near."""
@@ -16,8 +18,9 @@ def suggestion(word: object, known: Iterable[str]) -> str:
 
 def to_number(value: Any) -> float:
     """A float, or NaN for anything that is no number. True and False are none."""
+    is_no_number = isinstance(value, bool) or kind_of(value) in ("b", *UNREAL_KINDS)
     try:
-        return math.nan if isinstance(value, bool) else float(value)
+        return math.nan if is_no_number else float(value)
     except (TypeError, ValueError, OverflowError):
         return math.nan
 
@@ -76,6 +79,12 @@ def from_json(text: str, expected: str) -> Any:
         raise ValueError(expected) from None
 
 
+def is_collection(value: Any) -> bool:
+    """Whether this has items of its own. Text, a mapping and an array of one number have none."""
+    is_iterable = isinstance(value, Iterable) and getattr(value, "ndim", 1) > 0
+    return is_iterable and not isinstance(value, str | bytes | Mapping)
+
+
 def directions(value: Any) -> list[int] | dict[int | str, int]:
     """Monotone constraints: a direction for every column, or a mapping from some columns."""
     expected = "must give -1, 0 or 1 for every column, or map some columns to those"
@@ -91,7 +100,7 @@ def directions(value: Any) -> list[int] | dict[int | str, int]:
         value = from_json(value, expected) if is_mapping else value.strip("()[] ,").split(",")
     if isinstance(value, Mapping):
         return {column: direction(item) for column, item in value.items()}
-    if not isinstance(value, Iterable) or isinstance(value, set | frozenset):
+    if not is_collection(value) or isinstance(value, set | frozenset):
         raise ValueError(expected)
     return [direction(item) for item in value]
 
@@ -101,7 +110,7 @@ def cut_lists(value: Any) -> dict[int | str, list[float]]:
     expected = "must map each column to a list of numbers, none of them NaN"
 
     def cuts(items: Any) -> list[float]:
-        if isinstance(items, str | bytes) or not isinstance(items, Iterable):
+        if not is_collection(items):
             raise ValueError(expected)
         numbers = [to_number(item) for item in items]
         if any(map(math.isnan, numbers)):
