@@ -19,6 +19,7 @@ Features = NDArray[np.floating[Any]]
 
 BLOCK_CELLS: Final = 1 << 17
 LEAST_BLOCK_ROWS: Final = 256
+LEAST_COLUMN_ROWS: Final = 1024  # a block of a few columns needs more rows to repay a call to NumPy
 REAL_KINDS: Final = "fiub"
 
 
@@ -51,9 +52,11 @@ class Table:
         narrowed = [index for index, column in enumerate(columns) if column.precision == "float32"]
         return Table(self.array, self.precision, self.kept, narrowed) if narrowed else self
 
-    def blocks(self, most_rows: int = limits.ROWS) -> list[slice]:
+    def blocks(
+        self, most_rows: int = limits.ROWS, least_rows: int = LEAST_BLOCK_ROWS
+    ) -> list[slice]:
         """Runs of rows that are small enough to copy and to keep in the cache."""
-        size = min(most_rows, max(LEAST_BLOCK_ROWS, BLOCK_CELLS // self.n_columns))
+        size = min(most_rows, max(least_rows, BLOCK_CELLS // self.n_columns))
         return [slice(first, first + size) for first in range(0, self.n_rows, size)]
 
     def rows(self, block: slice) -> Features:
@@ -65,7 +68,7 @@ class Table:
     def columns(self, group: range) -> Features:
         """A copy of some columns, each as one row."""
         columns = np.empty((len(group), self.n_rows), self.dtype)
-        for block in self.blocks():
+        for block in self.blocks(least_rows=LEAST_COLUMN_ROWS):
             columns[:, block] = self.cells(block, group).T
         return columns
 
