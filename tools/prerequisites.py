@@ -1,7 +1,5 @@
 """Says what to install when this machine cannot build bonsai. It also runs on older Pythons."""
 
-from __future__ import annotations
-
 import os
 import shlex
 import subprocess
@@ -19,9 +17,9 @@ WITH_PYTHON = "#include <Python.h>\nint main(void) { return 0; }"
 WITH_OPENMP = "#include <omp.h>\nint main(void) { return omp_pause_resource_all(omp_pause_hard); }"
 
 
-def compiler() -> list[str]:
+def compiler() -> str:
     """The command that setuptools will use."""
-    return shlex.split(os.environ.get("CC") or sysconfig.get_config_var("CC") or "cc")
+    return os.environ.get("CC") or sysconfig.get_config_var("CC") or "cc"
 
 
 def builds(program: str, *options: str) -> bool:
@@ -30,7 +28,7 @@ def builds(program: str, *options: str) -> bool:
     with tempfile.TemporaryDirectory() as folder:
         source = Path(folder, "probe.c")
         source.write_text(program + "\n")
-        command = [*compiler(), str(source), "-o", str(source.with_suffix("")), *options]
+        command = [*shlex.split(compiler()), str(source), "-o", f"{source}.out", *options]
         try:
             return not subprocess.run(command + shlex.split(flags), capture_output=True).returncode
         except OSError:
@@ -61,7 +59,7 @@ def check_compiler() -> None:
     """A C compiler that finds Python's headers and OpenMP."""
     require(
         builds(PLAIN),
-        f"a C compiler, and `{compiler()[0]}` is missing or cannot build a program",
+        f"a C compiler, and `{compiler()}` is missing or cannot build a program",
         "Install GCC (`apt install build-essential` or `dnf install gcc`), or set CC to yours.",
     )
     require(
@@ -71,7 +69,7 @@ def check_compiler() -> None:
     )
     require(
         builds(WITH_OPENMP, "-fopenmp"),
-        f"OpenMP 5, and `{compiler()[0]} -fopenmp` cannot build a program with it",
+        f"OpenMP 5, and `{compiler()} -fopenmp` cannot build a program with it",
         "Install GCC 9 or later and set CC to it, or, for Clang, `apt install libomp-dev`.",
     )
 
