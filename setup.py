@@ -94,11 +94,13 @@ def cpu_backend() -> list[Extension]:
         "initializedcheck": False,
         "auto_pickle": False,
     }
+    if not CHANGED.isdisjoint(KERNEL_SOURCES):  # Cython goes by dates, even to copy the headers
+        shutil.rmtree("build/cython", ignore_errors=True)
     return cythonize(
         extensions,
         build_dir="build/cython",
         compiler_directives=directives,
-        force=not CHANGED.isdisjoint(["setup.py", *KERNEL_SOURCES]),
+        force="setup.py" in CHANGED,
     )
 
 
