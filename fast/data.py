@@ -110,7 +110,7 @@ class Examples:
 def as_real_array(values: Any) -> NDArray[Any] | None:
     """The values as an array of real numbers, or None if they are not plainly that."""
     if isinstance(values, np.ma.MaskedArray) and values.dtype.kind in REAL_KINDS:
-        return np.asarray(values.astype(data.precision_of(values)).filled(np.nan))
+        return np.asarray(np.ma.filled(values.astype(data.precision_of(values)), np.nan))
     if isinstance(values, list | tuple) and np.ma.MaskedArray in set(map(type, values)):
         return None  # NumPy would drop the masks
     try:
