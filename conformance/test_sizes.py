@@ -72,6 +72,8 @@ def check(backends):
 
     def against_oracle(case, oracle=MYPYC):
         __tracebackhide__ = True
+        if not any(backend.accepts(case.params) for backend in backends):
+            pytest.skip("every backend under test declares that it refuses this splitter")
         expected = Run(oracle, case)
         assert_all_match(expected, backends)
         trees = Fitted(expected.model).trees

@@ -14,7 +14,7 @@ from .cases import Case
 
 OBJECTIVES = tuple(tables.LABELS)
 SEEDS = st.integers(0, 2**32 - 1)
-SIZES = (8, 13, 24, 33, 64, 140, 3)  # rows
+SIZES = (8, 13, 17, 24, 33, 48, 64, 140, 4)  # rows
 PRECISIONS = st.sampled_from([np.float64, np.float32])
 
 
@@ -67,14 +67,14 @@ PARAMETERS = {
     "tree.splitter": lambda X, p: among(None, "histogram", "exact"),
     "tree.max_depth": lambda X, p: among(1, 2, 3, 4, None, 64),
     "tree.min_data_in_leaf": lambda X, p: st.integers(1, max(1, len(X) // 8)),
-    "tree.min_child_hess": lambda X, p: among(None, 0.0, 0.0, 0.25, 2.0),
-    "tree.min_gain_to_split": lambda X, p: sometimes(among(1e-6, 0.01, 0.5)),
+    "tree.min_child_hess": lambda X, p: among(0.0, None, 0.0, None, 0.25, 1.0, 2.0),
+    "tree.min_gain_to_split": lambda X, p: sometimes(among(1e-6, 0.01, 0.1)),
     "tree.lambda_l1": lambda X, p: sometimes(among(0.01, 0.25, 1.0)),
     "tree.lambda_l2": lambda X, p: among(0.0, None, 0.1, 7.0),
     "tree.max_delta_step": lambda X, p: sometimes(among(0.0, 0.3, 1.0, 2.5)),
     "tree.feature_fraction": lambda X, p: sometimes(among(0.5, 0.75, 0.01)),
     "tree.monotone_constraints": lambda X, p: sometimes(directions(X)),
-    "sampler.subsample": lambda X, p: sometimes(among(0.5, 0.8, 0.95, 0.6, 0.1)),
+    "sampler.subsample": lambda X, p: sometimes(among(0.5, 0.8, 0.95, 0.6, 0.7, 0.2)),
     "sampler.name": lambda X, p: only_if("sampler.subsample" in p, among(None, "fisher_yates")),
     "bins.max_bin": lambda X, p: only_if(is_binned(p), among(None, None, 2, 3, 5, 16)),
     "bins.cuts": lambda X, p: only_if(

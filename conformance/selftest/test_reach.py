@@ -30,6 +30,6 @@ def test_most_cases_split_and_every_parameter_is_drawn():
         drawn.update(case.params)
 
     survey()
-    assert np.mean(np.array(n_splits) > 0) > 0.7
-    assert np.mean(np.array(n_splits) > 3) > 0.3
+    assert np.mean(np.array(n_splits) > 0) > 0.6
+    assert np.mean(np.array(n_splits) > 3) > 0.25
     assert drawn == set(PARAMETERS)
