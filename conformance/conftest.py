@@ -32,6 +32,8 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     config.addinivalue_line("markers", "large: tables that cross the sizes of tuned kernels")
     config.addinivalue_line("markers", "selftest: tests of the gate itself, not of a backend")
+    if config.getoption("maxschedchunk", 0) is None:
+        config.option.maxschedchunk = 2  # or xdist deals all the large tables to one worker
     effort = config.getoption("effort", "quick")
     settings.register_profile(
         "gate",
