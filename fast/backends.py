@@ -1,5 +1,6 @@
 """The backends by name. Each is imported when it is first asked for."""
 
+import re
 from functools import cache
 from typing import Any, Final
 
@@ -8,6 +9,7 @@ from bonsai.fast.protocol import Backend
 from bonsai.reference.parsing import integer, suggestion
 
 NAMES: Final = ("auto", "cpu", "cuda", "mypyc", "reference")
+VARIANTS: Final = re.compile(r"cpu-.*|cuda:[0-9]{1,4}")  # an instruction set, or a card
 MOST_THREADS: Final = 1024
 
 
@@ -20,7 +22,7 @@ def cpu_variants() -> list[str]:
 
 def backend_named(name: str) -> Backend:
     """The backend, or an error that says why it cannot run."""
-    if not isinstance(name, str) or not (name in NAMES or name.startswith("cpu-")):
+    if not isinstance(name, str) or not (name in NAMES or VARIANTS.fullmatch(name)):
         hint = suggestion("cuda" if str(name).lower() == "gpu" else name, NAMES)
         raise ValueError(f"backend is {name!r}, but must be one of {', '.join(NAMES)}{hint}")
     try:
@@ -38,8 +40,10 @@ def imported(name: str) -> Backend:
         return ListBackend("bonsai.reference")
     if name == "mypyc":
         return ListBackend("bonsai.fast.compiled")
-    if name == "cuda":
-        raise ValueError("backend is 'cuda', but this version has no CUDA backend; use 'cpu'")
+    if name.startswith("cuda"):  # `auto` does not take it until it has passed the gate on a card
+        from bonsai.fast.cuda.backend import CudaBackend
+
+        return CudaBackend(None if name == "cuda" else int(name.removeprefix("cuda:")))
 
     from bonsai.fast.cpu.backend import CpuBackend
 

@@ -5,6 +5,7 @@ NumPy finds that something is wrong; the reference, which words every error, the
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Final
 
 import numpy as np
@@ -21,6 +22,7 @@ BLOCK_CELLS: Final = 1 << 17
 LEAST_BLOCK_ROWS: Final = 256
 LEAST_COLUMN_ROWS: Final = 1024  # a block of a few columns needs more rows to repay a call to NumPy
 REAL_KINDS: Final = "fiub"
+GPU_MEMORY: Final = (2, 13)  # DLPack's kDLCUDA and kDLCUDAManaged
 
 
 class Table:
@@ -44,6 +46,12 @@ class Table:
     @property
     def precisions(self) -> tuple[Precision, ...]:
         return (self.precision,) * self.n_columns
+
+    @cached_property
+    def on_host(self) -> NDArray[Any]:
+        """A copy of an array that is on a GPU. The CUDA backend never asks for it."""
+        array: Any = self.array
+        return np.asarray(array.get())
 
     def as_trained(self, columns: tuple[Column, ...]) -> "Table":
         """`predict.as_trained`: the table with the columns that were trained as float32 rounded."""
@@ -74,7 +82,8 @@ class Table:
 
     def cells(self, block: slice, group: range) -> Features:
         rows = block if self.kept is None else self.kept[block]
-        values: Features = self.array[rows, group.start : group.stop]
+        array = self.array if isinstance(self.array, np.ndarray) else self.on_host
+        values: Features = array[rows, group.start : group.stop]
         if values.dtype == self.dtype and not self.narrowed:
             return values
         with np.errstate(all="ignore"):  # what float32 cannot hold becomes infinite, by design
@@ -107,6 +116,16 @@ class Examples:
         return bool(self.labels.min() == self.labels.max())
 
 
+def is_on_gpu(values: Any) -> bool:
+    """Whether this is an array in a CUDA card's memory."""
+    if isinstance(values, np.ndarray) or not hasattr(values, "__dlpack_device__"):
+        return False
+    try:
+        return values.__dlpack_device__()[0] in GPU_MEMORY
+    except (TypeError, ValueError, BufferError):  # Arrow refuses to say where nulls are kept
+        return False
+
+
 def as_real_array(values: Any) -> NDArray[Any] | None:
     """The values as an array of real numbers, or None if they are not plainly that."""
     if isinstance(values, np.ma.MaskedArray) and values.dtype.kind in REAL_KINDS:
@@ -123,6 +142,10 @@ def as_real_array(values: Any) -> NDArray[Any] | None:
 def read_table(X: Any) -> Table:
     """Features from an array or a list of rows."""
     data.check_container(X)
+    if is_on_gpu(X):
+        from bonsai.fast.cuda.dlpack import borrow_table
+
+        return borrow_table(X)
     array = as_real_array(X)
     if array is None or array.ndim != 2:
         listed = data.read_table(X)
@@ -133,6 +156,10 @@ def read_table(X: Any) -> Table:
 
 def read_vector(values: Any, allowed: Range, n_rows: int) -> Floats:
     """One number a row, from a flat sequence or a single column."""
+    if is_on_gpu(values):
+        from bonsai.fast.cuda.dlpack import borrow
+
+        values = borrow(values, allowed.name).get()
     array = as_real_array(values)
     if array is None or array.shape[1:] not in ((), (1,)) or array.ndim == 0:
         return np.array(data.read_vector(values, allowed, n_rows), np.float64)

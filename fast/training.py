@@ -40,7 +40,7 @@ def train(
             round, into `eval_history`. Early stopping follows the last.
         init_model: A model or a model file, to which `booster.n_iters` more rounds are added.
         callbacks: Functions that get a `Progress` after every round, and return True to stop.
-        backend: `auto`, `cpu`, `cuda`, `mypyc` or `reference`.
+        backend: `auto`, `cpu`, `cuda`, `mypyc` or `reference`. `cuda:1` names a card.
         n_threads: The most threads to use. By default, as many as this process is allowed.
 
     Raises:

@@ -71,9 +71,11 @@ MYPYC = Backend("mypyc", "bonsai.fast.compiled")
 def built_in():
     """Every backend of the project that this machine can run. A new one is added here."""
     from bonsai.fast.backends import cpu_variants
+    from bonsai.fast.cuda.driver import obstacle
 
     cpu = [Backend(name, "bonsai.fast", {"backend": name}) for name in cpu_variants()]
-    return [REFERENCE, MYPYC, *cpu]
+    cuda = [] if obstacle() else [Backend("cuda", "bonsai.fast.cuda")]
+    return [REFERENCE, MYPYC, *cpu, *cuda]
 
 
 def outside(name):

@@ -1,0 +1,99 @@
+/* Twin of `reference/binning.py`: cuts from sorted columns, and a byte for every cell. */
+
+constexpr int CODES = 256; /* also the cuts stored for a column, padded with +inf */
+constexpr int MISSING = 255;
+constexpr int TILE = 32; /* features whose codes lie together, in one 32-byte sector a row */
+
+/* codes[tile][row][feature within the tile] */
+struct Bins {
+    u8* codes;
+    i64 n_rows, n_tiles;
+};
+
+DEVICE u8* code_at(const Bins& bins, i64 row, int feature) {
+    return bins.codes + (feature / TILE * bins.n_rows + row) * TILE + feature % TILE;
+}
+
+/* keys[column][row] for some of the cells' columns, ready to be sorted. */
+KERNEL(256) take_keys(Cells cells, i64 first_column, i64 n_columns, u8* keys) {
+    i64 row = thread_number() / n_columns, column = thread_number() % n_columns;
+    if (row >= cells.n_rows) return;
+    i64 place = column * cells.n_rows + row;
+    if (cells.itemsize == 4) ((int*)keys)[place] = key_at<int>(cells, row, first_column + column);
+    else ((i64*)keys)[place] = key_at<i64>(cells, row, first_column + column);
+}
+
+/* How many keys equal keys[from], counting in `direction` and at most `most`. It gallops, so that
+ * a value without ties costs one look. */
+template <class Key> DEVICE i64 run_length(const Key* keys, i64 from, int direction, i64 most) {
+    Key key = keys[from];
+    i64 length = 1, step = 1;
+    for (; length + step <= most && keys[from + direction * (length + step - 1)] == key; step *= 2)
+        length += step;
+    for (step /= 2; step > 0; step /= 2)
+        if (length + step <= most && keys[from + direction * (length + step - 1)] == key)
+            length += step;
+    return length;
+}
+
+/* The loop of `quantile_cuts`, leaping from cut to cut: the values between two cuts are too rare
+ * to be capped, so a position says where the running total next reaches a multiple of `size`.
+ * Returns whether the total fits into `max_bin` bins, and writes the cuts if given a place. */
+template <class Key>
+DEVICE bool leap_to_cuts(const Key* keys, i64 n, i64 size, i64 max_bin, double* cuts) {
+    i64 running = 0, next = 0;
+    for (i64 filled = 0; running <= max_bin * size; filled++) {
+        i64 reaching = next + ((filled + 1) * size - running) - 1;
+        if (reaching >= n) return running + (n - next) <= max_bin * size;
+        i64 begin = reaching + 1 - run_length(keys, reaching, -1, reaching + 1 - next);
+        i64 end = reaching + run_length(keys, reaching, 1, n - reaching);
+        running += (begin - next) + lesser(end - begin, size);
+        next = end;
+        if (cuts && end < n) cuts[filled] = value_of_key(keys[reaching]);
+    }
+    return false;
+}
+
+/* `bin_size` with every thread trying a size of its own, and then the cuts at that size. */
+template <class Key>
+DEVICE void cut_column(const Key* keys, i64 n, i64 max_bin, double* cuts, u32* least_fitting) {
+    if (keys[n - 1] == missing_key<Key>()) n -= run_length(keys, n - 1, -1, n);
+    i64 low = 1, high = n / max_bin + 1;
+    if (threadIdx.x == 0) *least_fitting = (u32)high;
+    while (low < high) {
+        i64 stride = (high - low + blockDim.x - 1) / blockDim.x, size = low + threadIdx.x * stride;
+        __syncthreads();
+        if (size < high && leap_to_cuts(keys, n, size, max_bin, nullptr))
+            atomicMin(least_fitting, (u32)size);
+        __syncthreads();
+        high = *least_fitting;
+        if (low < high) low += (high - low - 1) / stride * stride + 1; /* past the last to fail */
+    }
+    if (threadIdx.x == 0) leap_to_cuts(keys, n, high, max_bin, cuts);
+}
+
+/* A block for each sorted column. Those whose cuts the user gave are left alone. */
+KERNEL(256) quantile_cuts(const u8* keys, i64 itemsize, i64 n_rows, i64 max_bin,
+                          const u8* is_given, double* cuts) {
+    __shared__ u32 least_fitting;
+    i64 column = blockIdx.x;
+    if (is_given[column]) return;
+    keys += column * n_rows * itemsize, cuts += column * CODES;
+    if (itemsize == 4) cut_column((const int*)keys, n_rows, max_bin, cuts, &least_fitting);
+    else cut_column((const i64*)keys, n_rows, max_bin, cuts, &least_fitting);
+}
+
+DEVICE int bin_of(double value, const double* cuts) {
+    int below = 0;
+    for (int step = CODES / 2; step > 0; step /= 2)
+        if (cuts[below + step - 1] < value) below += step;
+    return value != value ? MISSING : below;
+}
+
+KERNEL(256) encode(Cells cells, i64 first_feature, const double* cuts, Bins bins) {
+    i64 row = thread_number() / cells.n_columns, column = thread_number() % cells.n_columns;
+    if (row >= cells.n_rows) return;
+    i64 feature = first_feature + column;
+    *code_at(bins, row, (int)feature) =
+        bin_of(value_at(cells, row, column), cuts + feature * CODES);
+}

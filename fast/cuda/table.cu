@@ -1,0 +1,63 @@
+/* Features as the card reads them: `data.read_table` and `predict.as_trained`.
+ *
+ * CuPy compiles with -ftz=true, under which every float32 instruction takes a subnormal for zero.
+ * So no kernel has a `float`: float32 features are read as bits. Doubles are never flushed.
+ */
+
+/* Some rows and columns of a float32 or float64 table. Strides are in bytes. */
+struct Cells {
+    const u8* data;
+    const int* kept;   /* the rows that count, or null if all do */
+    const u8* narrow;  /* for each column, whether it is rounded to float32 */
+    i64 n_rows, n_columns, row_stride, column_stride, itemsize;
+};
+
+constexpr int FLOAT32_INFINITY = 0x7F800000;
+constexpr int FLOAT32_MAGNITUDE = 0x7FFFFFFF;
+constexpr i64 INFINITY_BITS = 0x7FF0000000000000LL;
+
+/* The float32 with these bits. Moved to a double's places, they lack only the larger bias. */
+DEVICE double widened(int bits) {
+    int size = bits & FLOAT32_MAGNITUDE;
+    i64 moved = (i64)size << 29;
+    double value =
+        size >= FLOAT32_INFINITY ? from_bits(moved | INFINITY_BITS) : from_bits(moved) * 0x1p896;
+    return bits < 0 ? -value : value;
+}
+
+/* arithmetic.to_float32: 24 significant bits, and none below 2^-149. */
+DEVICE double to_float32(double x) {
+    i64 exponent = (i64)(size_bits(x) >> 52) - 1023;
+    i64 last_place = lesser(greater(exponent, -126LL), 128LL) - 23;
+    double rounded = nearest_whole(x * power_of_two(-last_place)) * power_of_two(last_place);
+    return magnitude(rounded) > LARGEST_FLOAT32 ? x * from_bits(INFINITY_BITS) : rounded;
+}
+
+DEVICE const u8* place_of(const Cells& cells, i64 row, i64 column) {
+    i64 stored = cells.kept ? cells.kept[row] : row;
+    return cells.data + stored * cells.row_stride + column * cells.column_stride;
+}
+
+DEVICE double value_at(const Cells& cells, i64 row, i64 column) {
+    const u8* place = place_of(cells, row, column);
+    if (cells.itemsize == 4) return widened(*(const int*)place);
+    double value = *(const double*)place;
+    return cells.narrow[column] ? to_float32(value) : value;
+}
+
+/* A key is an integer of the table's itemsize that sorts as the value does. Both zeros have the key
+ * 0, and every NaN has the largest. */
+template <class Key> DEVICE Key missing_key() { return (Key)(~0ULL >> (65 - 8 * sizeof(Key))); }
+template <class Key> DEVICE Key key_at(const Cells& cells, i64 row, i64 column) {
+    if constexpr (sizeof(Key) == 4) {
+        int bits = *(const int*)place_of(cells, row, column), size = bits & FLOAT32_MAGNITUDE;
+        return size > FLOAT32_INFINITY ? missing_key<int>() : bits < 0 ? -size : size;
+    } else {
+        double value = value_at(cells, row, column);
+        i64 size = (i64)size_bits(value);
+        return size > INFINITY_BITS ? missing_key<i64>() : bits_of(value) < 0 ? -size : size;
+    }
+}
+
+DEVICE double value_of_key(int key) { return key < 0 ? -widened(-key) : widened(key); }
+DEVICE double value_of_key(i64 key) { return key < 0 ? -from_bits(-key) : from_bits(key); }
