@@ -5,7 +5,7 @@ INSTALLED := $(VENV)/.installed
 BUILD_REQUIRES := import tomllib; \
 	print(*tomllib.load(open("pyproject.toml", "rb"))["build-system"]["requires"], sep="\n")
 
-.PHONY: demo test lint build clean
+.PHONY: demo test lint build clean cuda test-gpu bench-gpu
 
 # Train on generated data, and show that every backend gives the reference's bytes.
 demo: build
@@ -14,6 +14,22 @@ demo: build
 # The gate and all other tests. `make test ARGS=tests/test_params.py` runs some.
 test: build
 	$(BIN)/python -m pytest -n auto $(ARGS)
+
+# CuPy and NVRTC. With them `make test` also compiles the CUDA kernels, which needs no card.
+cuda: $(VENV)/.cuda
+
+# All that only a card can show. It fails where there is none.
+test-gpu: build cuda
+	$(BIN)/python -m pytest conformance --backend bonsai.fast.cuda --effort long -x
+	$(BIN)/python -m pytest tests/cuda
+	for tool in memcheck racecheck; do \
+		compute-sanitizer --tool $$tool --error-exitcode 1 --report-api-errors no \
+			$(BIN)/python -m pytest tests/cuda/test_sizes.py tests/cuda/test_device_input.py \
+			-k "not emulated" || exit 1; \
+	done
+
+bench-gpu: build cuda
+	$(BIN)/python benchmarks/compare.py gpu --threads $$(nproc) $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check
@@ -40,4 +56,8 @@ $(INSTALLED): pyproject.toml
 	@$(BIN)/python -c '$(BUILD_REQUIRES)' > $(VENV)/build-requirements.txt
 	@$(BIN)/pip install --quiet --disable-pip-version-check -r $(VENV)/build-requirements.txt
 	@$(BIN)/pip install --quiet --disable-pip-version-check --no-build-isolation -e '.[test,dev]'
+	@touch $@
+
+$(VENV)/.cuda: $(INSTALLED)
+	$(BIN)/pip install --quiet --disable-pip-version-check --no-build-isolation -e '.[cuda]'
 	@touch $@
