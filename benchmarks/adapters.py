@@ -40,6 +40,10 @@ class Adapter(ABC):
     def eval_set(self, data: Data) -> tuple[Array, Array] | None:
         return (data.X_test, data.y_test) if self.settings.eval_set else None
 
+    def batch(self, X: Array) -> Any:
+        """The rows whose prediction is timed, in the place where they wait for it."""
+        return X
+
     @abstractmethod
     def fit(self, data: Data) -> Any:
         """From the raw arrays to a model, conversion and binning included."""
@@ -135,12 +139,13 @@ class CppBonsai(DottedKeys):
     """It reads row-major float32 only, and predicts on the threads of the last fit."""
 
     distribution = "bonsai-gbt"
+    grower = "depthwise"
 
     def fit(self, data: Data) -> Any:
         s = self.settings
         params = self.params(data) | {
             "dispatch.objective_name": self.objective,
-            "dispatch.grower_name": "depthwise",
+            "dispatch.grower_name": self.grower,
             "dispatch.sampler_name": "bernoulli" if s.subsample < 1.0 else "all_rows",
             "tree.max_leaves": 2**s.depth,
             "bin_mapper.max_bin": s.bins,
@@ -402,6 +407,64 @@ class CatBoost(Adapter):
         return model.tree_count_, int(model.get_tree_leaf_counts()[0]).bit_length() - 1
 
 
+GPU_ABILITIES = frozenset({"gpu"})
+PREDICTS_ON_CPU = {"gpu": "predicts a host array, on the CPU"}
+
+
+def on_card(X: Array) -> Any:
+    """A copy of the array that has arrived on the card."""
+    return import_module("cupy").asarray(X, blocking=True)
+
+
+class CudaBonsai(Bonsai):
+    abilities = GPU_ABILITIES
+
+    def options(self) -> dict[str, Any]:
+        return super().options() | {"backend": "cuda"}
+
+    def batch(self, X: Array) -> Any:
+        return on_card(X)
+
+
+class CudaCppBonsai(CppBonsai):
+    abilities = GPU_ABILITIES
+    caveats: ClassVar = PREDICTS_ON_CPU
+    grower = "cuda_depthwise"
+
+
+class CudaHessboost(Hessboost):
+    distribution = "hessboost-runtime-cuda"
+    abilities = GPU_ABILITIES
+    caveats: ClassVar = PREDICTS_ON_CPU
+
+    def params(self, data: Data) -> dict[str, Any]:
+        return super().params(data) | {"device": "cuda"}
+
+
+class FrugalCudaXGBoost(XGBoost):
+    """It is given the host array, so that the raw features take no memory on the card."""
+
+    distribution = "xgboost-cu12"
+    abilities = GPU_ABILITIES
+
+    def params(self, data: Data) -> dict[str, Any]:
+        return super().params(data) | {"device": "cuda"}
+
+    def batch(self, X: Array) -> Any:
+        return on_card(X)
+
+    def predict(self, model: Any, X: Array) -> Any:
+        """Its predictions end on the host, as everyone's do."""
+        return import_module("cupy").asnumpy(model.inplace_predict(X))
+
+
+class CudaXGBoost(FrugalCudaXGBoost):
+    """The table is first copied to the card, so that it is also binned there."""
+
+    def matrix(self, X: Array, y: Array, weights: Array | None, training: Any = None) -> Any:
+        return super().matrix(on_card(X), y, weights, training)
+
+
 ADAPTERS: dict[str, type[Adapter]] = {
     "bonsai": Bonsai,
     "bonsai-mypyc": Mypyc,
@@ -414,4 +477,9 @@ ADAPTERS: dict[str, type[Adapter]] = {
     "xgboost": XGBoost,
     "scikit-learn": ScikitLearn,
     "catboost": CatBoost,
+    "bonsai-cuda": CudaBonsai,
+    "bonsai-cpp-cuda": CudaCppBonsai,
+    "hessboost-cuda": CudaHessboost,
+    "xgboost-cuda": CudaXGBoost,
+    "xgboost-cuda-frugal": FrugalCudaXGBoost,
 }

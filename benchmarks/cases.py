@@ -39,6 +39,7 @@ class Settings:
     weights: bool = False
     eval_set: bool = False
     exact: bool = False
+    gpu: bool = False
 
     def needs(self) -> set[str]:
         """The abilities that a library must have to take part."""
@@ -49,6 +50,7 @@ class Settings:
             "weights": self.weights,
             "eval_set": self.eval_set,
             "exact": self.exact,
+            "gpu": self.gpu,
         }
         return {self.objective} | {name for name, is_used in used.items() if is_used}
 
@@ -189,7 +191,24 @@ OTHER = Suite(
     ),
 )
 
-SUITES = (CORE, FEATURES, EXACT, scaling(TALL, DEEP), MYPYC, OTHER)
+ON_GPU = ("bonsai-cuda", "bonsai-cpp-cuda", "hessboost-cuda", "xgboost-cuda", "xgboost-cuda-frugal")
+
+GPU = Suite(
+    "gpu",
+    "2× the fastest peer, less device memory than XGBoost, 2× XGBoost in predicting a million rows"
+    " that are on the card, and a first fit under a second slower than the next",
+    tuple(
+        Case(name, table, Settings(objective, depth=8, gpu=True), ON_GPU)
+        for name, table, objective in (
+            ("gpu-huge", Generated(16_000_000, 128), "mse"),
+            ("gpu-large", Generated(4_000_000, 128, "binary"), "logloss"),
+            ("gpu-tall", Generated(1_000_000, 30, "binary", held_out=1_000_000), "logloss"),
+            ("gpu-mixed", Generated(4_000_000, 50, features="mixed"), "mse"),
+        )
+    ),
+)
+
+SUITES = (CORE, FEATURES, EXACT, scaling(TALL, DEEP), MYPYC, OTHER, GPU)
 
 OBJECTIVE_OF_TASK = {"regression": "mse", "binary": "logloss", "poisson": "poisson"}
 

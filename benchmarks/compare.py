@@ -7,6 +7,7 @@ standard error. Linux only.
     python benchmarks/compare.py                     the core suite
     python benchmarks/compare.py all --json out.json
     python benchmarks/compare.py tall mae --libraries bonsai xgboost --scale 0.1
+    python benchmarks/compare.py gpu --threads 16    needs a card, and installs .venv-peers-gpu
     python benchmarks/compare.py --data FOLDER
 """
 
@@ -21,8 +22,9 @@ from textwrap import fill
 
 import report
 from adapters import ADAPTERS
-from cases import CORE, SUITES, Suite, real_tables
+from cases import CORE, GPU, SUITES, Suite, real_tables
 from environments import PINS, Environments
+from gpu import card_names
 from runner import Options, entrants, run_suite
 
 
@@ -50,7 +52,7 @@ def command_line() -> argparse.ArgumentParser:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
-    add("names", nargs="*", metavar="NAME", help="suites or cases, or all (default: core)")
+    add("names", nargs="*", metavar="NAME", help="suites, cases, or all but gpu (default: core)")
     add(
         "--libraries",
         nargs="+",
@@ -91,8 +93,10 @@ def select(names: Sequence[str], data: Path | None) -> list[Suite]:
     known = {"all", *(s.name for s in suites), *(case.name for s in suites for case in s.cases)}
     if unknown := sorted(wanted - known):
         raise ValueError(f"no suite or case is named {unknown[0]!r}; {catalogue(suites)}")
+    if "all" in wanted:
+        wanted |= {suite.name for suite in suites if suite is not GPU}
     chosen = (
-        replace(s, cases=tuple(case for case in s.cases if wanted & {"all", s.name, case.name}))
+        replace(s, cases=tuple(case for case in s.cases if wanted & {s.name, case.name}))
         for s in suites
     )
     return [suite for suite in chosen if suite.cases]
@@ -107,6 +111,8 @@ def main() -> int:
         parser.error(str(problem))
     if given.json and not given.json.parent.is_dir():
         parser.error(f"--json: there is no folder {given.json.parent}")
+    if any(suite.name == GPU.name for suite in suites) and not card_names():
+        parser.error("the gpu suite needs an NVIDIA card, and nvidia-smi shows none")
     existing = {name: folder for name in PINS if (folder := getattr(given, name))}
     environments = Environments(existing, given.python)
     options = Options(

@@ -20,6 +20,12 @@ PINS = {
         "scikit-learn": "1.10.0",
     },
     "peers-cpp": {"bonsai-gbt": "2.10.0"},
+    "peers-gpu": {
+        "hessboost": "0.4.3",
+        "hessboost-runtime-cuda": "0.4.3",
+        "xgboost-cu12": "3.4.1",
+        "cupy-cuda12x": "14.3.0",
+    },
 }
 
 

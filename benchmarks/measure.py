@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 from adapters import ADAPTERS, Adapter
 from cases import Settings
+from gpu import watching_memory
 from tables import FEWEST_ROWS, Array, Data, Generated
 
 MOST_CALLS = 20
@@ -42,6 +43,8 @@ class Result:
     trees: int
     depth: int
     version: str
+    first_fit_seconds: float | None  # these two are measured on a GPU
+    device_bytes: int | None
 
 
 def loss(settings: Settings, y: Array, predicted: Array) -> float:
@@ -107,6 +110,11 @@ def measure(job: Job) -> Result:
         os.sched_setaffinity(0, job.cores)
     adapter = ADAPTERS[job.library](job.settings, job.threads)
     data = Data.load(job.data)
+    first_fit_seconds = device_bytes = None
+    if job.settings.gpu:
+        first_fit_seconds, device_bytes = watching_memory(
+            lambda: timed(lambda: adapter.fit(data))[0]
+        )
     warm_up(adapter)
 
     before = reset_high_water_mark()
@@ -117,9 +125,10 @@ def measure(job: Job) -> Result:
     if trees != job.settings.trees or depth > job.settings.depth:
         raise SystemExit(f"it grew {trees} trees, the first of depth {depth}: not what was asked")
     predicted = np.asarray(adapter.predict(model, data.X_test), np.float64).reshape(-1)
+    batch = adapter.batch(data.X_batch)
 
     def predict() -> Any:
-        return adapter.predict(model, data.X_batch)
+        return adapter.predict(model, batch)
 
     return Result(
         predict_seconds=best_time(predict, timed(predict)[0], job.patience * PREDICTION_SHARE),
@@ -129,6 +138,8 @@ def measure(job: Job) -> Result:
         trees=trees,
         depth=depth,
         version=version(adapter.distribution),
+        first_fit_seconds=first_fit_seconds,
+        device_bytes=device_bytes,
     )
 
 

@@ -11,6 +11,7 @@ from typing import Any
 
 from adapters import ADAPTERS
 from cases import OURS, Suite
+from gpu import card_names
 from measure import Result
 from runner import Options, Outcome
 
@@ -26,6 +27,10 @@ FIGURES: Sequence[tuple[str, Figure, int]] = (
     ("Prediction of one batch, milliseconds", lambda result: 1000 * result.predict_seconds, 3),
     ("Peak memory beyond the input, MB", lambda result: megabytes(result.peak_bytes), 3),
     ("Held-out loss", lambda result: result.loss, 4),
+)
+GPU_FIGURES: Sequence[tuple[str, Figure, int]] = (
+    ("First fit of a process, seconds", lambda result: result.first_fit_seconds, 3),
+    ("Peak device memory, context included, MB", lambda result: megabytes(result.device_bytes), 3),
 )
 
 
@@ -55,7 +60,7 @@ def machine() -> str:
     vectors = [name for name in ("avx512f", "avx2") if name in processor.split()][:1]
     memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / 2**30
     cores = len(os.sched_getaffinity(0))
-    return ", ".join([names[0], *vectors, f"{cores} cores", f"{memory:.0f} GiB"])
+    return ", ".join([names[0], *vectors, f"{cores} cores", f"{memory:.0f} GiB", *card_names()])
 
 
 def method(options: Options) -> str:
@@ -181,11 +186,13 @@ def notes(outcomes: Sequence[Outcome]) -> Iterator[str]:
 
 
 def markdown(suite: Suite, outcomes: Sequence[Outcome]) -> str:
+    on_gpu = any(case.settings.gpu for case in suite.cases)
+    figures = [*FIGURES, *GPU_FIGURES] if on_gpu else FIGURES
     parts = [
         f"## {suite.name}",
         f"Target: {suite.target}.",
         cases_table(outcomes),
-        *(figure_table(outcomes, *columns) for columns in FIGURES),
+        *(figure_table(outcomes, *columns) for columns in figures),
         *contrasts_table(suite, outcomes),
         *summary_table(outcomes),
         "\n".join(notes(outcomes)),

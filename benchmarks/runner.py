@@ -57,6 +57,10 @@ class Outcome:
                 min(runs, key=lambda run: run.fit_seconds),
                 predict_seconds=min(run.predict_seconds for run in runs),
                 peak_bytes=max((run.peak_bytes for run in runs), key=lambda peak: peak or 0),
+                first_fit_seconds=min(
+                    (run.first_fit_seconds for run in runs), key=lambda s: s or 0
+                ),
+                device_bytes=max((run.device_bytes for run in runs), key=lambda peak: peak or 0),
             )
             for library, runs in self.runs.items()
         }
