@@ -59,6 +59,7 @@ class Grower:
         self.growth = self.describe()
 
     def describe(self) -> Struct:
+        """The `Growth` of the present buffers."""
         params = self.plan.params
         return Struct(
             "Growth",

@@ -3,13 +3,15 @@
 constexpr int PREDICTED_ROWS = 128; /* a block's */
 constexpr int ABREAST = 4;          /* trees walked together, so that their loads overlap */
 
-/* A node, read in one load. Its left child follows it. */
+/* A node, whose left child follows it. Only fields of one size are read in a single load. */
 struct alignas(16) Branch {
-    i64 number;  /* the threshold's key, or in a leaf the bits of rate · value */
-    int feature; /* -1 in a leaf */
-    int jump;    /* twice the distance to the right child, plus 1 if missing values go left */
+    int low, high; /* halves of the threshold's key, or in a leaf of the bits of rate · value */
+    int feature;   /* -1 in a leaf */
+    int jump;      /* twice the distance to the right child, plus 1 if missing values go left */
 };
 SIZE_OF(Branch, 16);
+
+DEVICE i64 number_in(Branch branch) { return (i64)((u64)branch.high << 32 | (u32)branch.low); }
 
 struct Trees {
     const Branch* branches;
@@ -33,8 +35,8 @@ DEVICE double walk(const Trees& trees, KeyOf key_of, double score) {
             for (int k = 0; k < ABREAST; k++) {
                 if (branch[k].feature < 0) continue;
                 Key key = key_of(branch[k].feature);
-                bool is_left =
-                    key == missing_key<Key>() ? branch[k].jump & 1 : key <= (Key)branch[k].number;
+                Key threshold = (Key)number_in(branch[k]);
+                bool is_left = key == missing_key<Key>() ? branch[k].jump & 1 : key <= threshold;
                 at[k] += is_left ? 1 : branch[k].jump >> 1;
                 branch[k] = *at[k];
                 is_walking = true;
@@ -42,7 +44,7 @@ DEVICE double walk(const Trees& trees, KeyOf key_of, double score) {
         }
 #pragma unroll
         for (int k = 0; k < ABREAST; k++)
-            if (first + k < trees.n_trees) score += from_bits(branch[k].number);
+            if (first + k < trees.n_trees) score += from_bits(number_in(branch[k]));
     }
     return score;
 }

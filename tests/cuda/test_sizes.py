@@ -97,3 +97,9 @@ def test_bin_sizes_that_take_several_rounds_of_the_search(max_bin):
 def test_rows_that_just_fit_shared_memory_and_just_do_not(n_columns, dtype):
     params = {"booster.n_iters": CONSTANTS["ABREAST"] + 1, "tree.max_depth": 2}
     assert_same_as_cpu(params, *awkward_table(130, n_columns, np.dtype(dtype).type))
+
+
+def test_of_equal_columns_in_several_tiles_the_first_wins():
+    X, y = awkward_table(500, 1)
+    model = assert_same_as_cpu({"tree.max_depth": 5}, np.repeat(X, 70, axis=1), y)
+    assert {node.feature for node in model.forest.trees[0].nodes} == {-1, 0}
