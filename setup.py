@@ -17,7 +17,7 @@ from tools import freshness, prerequisites
 # The reference's modules that touch rows. The rest are shared by all backends, uncompiled.
 ALGORITHM = [
     *("arithmetic", "summation", "sampling", "binning", "objectives", "rows", "histogram"),
-    *("gain", "split", "grow", "predict", "engine", "training"),
+    *("gain", "split", "categories", "grow", "predict", "metrics", "engine", "training"),
 ]
 
 # A fused multiply-add rounds once where the reference rounds twice.

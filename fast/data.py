@@ -1,97 +1,26 @@
-"""Twin of `reference/data.py`: the user's data as NumPy arrays, copied only a block at a time.
+"""Twin of `reference/data.py`: the user's data as NumPy arrays.
 
 NumPy finds that something is wrong; the reference, which words every error, then says what.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
 from typing import Any, Final
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bonsai.fast.table import Frame, Grid, Table, is_on_gpu
 from bonsai.reference import data, limits
+from bonsai.reference import table as listed
+from bonsai.reference.cells import precision_of
 from bonsai.reference.data import EvalSet, Range
-from bonsai.reference.forest import Column, Precision
+from bonsai.reference.forest import Column, Forest, Objective
+from bonsai.reference.schema import conform
 
 Floats = NDArray[np.float64]
-Features = NDArray[np.floating[Any]]
 
-BLOCK_CELLS: Final = 1 << 17
-LEAST_BLOCK_ROWS: Final = 256
-LEAST_COLUMN_ROWS: Final = 1024  # a block of a few columns needs more rows to repay a call to NumPy
 REAL_KINDS: Final = "fiub"
-GPU_MEMORY: Final = (2, 13)  # DLPack's kDLCUDA and kDLCUDAManaged
-
-
-class Table:
-    """The user's array, in any layout and numeric type, seen as float32 or float64 features."""
-
-    def __init__(
-        self,
-        array: NDArray[Any],
-        precision: Precision,
-        kept: NDArray[np.intp] | None = None,
-        narrowed: list[int] | None = None,
-    ) -> None:
-        self.array = array
-        self.precision = precision
-        self.kept = kept  # the rows that count, if not all do
-        self.narrowed = narrowed or []  # the columns to round to float32
-        self.n_rows: int = len(array if kept is None else kept)
-        self.n_columns: int = array.shape[1]
-        self.dtype = np.dtype("float32" if len(self.narrowed) == self.n_columns else precision)
-
-    @property
-    def precisions(self) -> tuple[Precision, ...]:
-        return (self.precision,) * self.n_columns
-
-    @cached_property
-    def on_host(self) -> NDArray[Any]:
-        """A copy of an array that is on a GPU. The CUDA backend never asks for it."""
-        array: Any = self.array
-        return np.asarray(array.get())
-
-    def as_trained(self, columns: tuple[Column, ...]) -> "Table":
-        """`predict.as_trained`: the table with the columns that were trained as float32 rounded."""
-        if self.precision == "float32":
-            return self
-        narrowed = [index for index, column in enumerate(columns) if column.precision == "float32"]
-        return Table(self.array, self.precision, self.kept, narrowed) if narrowed else self
-
-    def blocks(
-        self, most_rows: int = limits.ROWS, least_rows: int = LEAST_BLOCK_ROWS
-    ) -> list[slice]:
-        """Runs of rows that are small enough to copy and to keep in the cache."""
-        size = min(most_rows, max(least_rows, BLOCK_CELLS // self.n_columns))
-        return [slice(first, first + size) for first in range(0, self.n_rows, size)]
-
-    def rows(self, block: slice) -> Features:
-        """Some rows, contiguous and aligned. They may be the user's own memory."""
-        values = self.cells(block, range(self.n_columns))
-        is_ready = values.flags.c_contiguous and values.flags.aligned
-        return values if is_ready else values.copy()
-
-    def columns(self, group: range) -> Features:
-        """A copy of some columns, each as one row."""
-        columns = np.empty((len(group), self.n_rows), self.dtype)
-        for block in self.blocks(least_rows=LEAST_COLUMN_ROWS):
-            columns[:, block] = self.cells(block, group).T
-        return columns
-
-    def cells(self, block: slice, group: range) -> Features:
-        rows = block if self.kept is None else self.kept[block]
-        array = self.array if isinstance(self.array, np.ndarray) else self.on_host
-        values: Features = array[rows, group.start : group.stop]
-        if values.dtype == self.dtype and not self.narrowed:
-            return values
-        with np.errstate(all="ignore"):  # what float32 cannot hold becomes infinite, by design
-            values = values.astype(self.precision)
-            if values.dtype == self.dtype:
-                rounded = [index - group.start for index in self.narrowed if index in group]
-                values[:, rounded] = values[:, rounded].astype(np.float32)
-            return values.astype(self.dtype, copy=False)
 
 
 @dataclass(frozen=True)
@@ -104,10 +33,6 @@ class Examples:
     offsets: Floats | None
 
     @property
-    def precisions(self) -> tuple[Precision, ...]:
-        return self.table.precisions
-
-    @property
     def n_rows(self) -> int:
         return self.table.n_rows
 
@@ -115,21 +40,18 @@ class Examples:
     def is_constant(self) -> bool:
         return bool(self.labels.min() == self.labels.max())
 
+    @property
+    def greatest_label(self) -> float:
+        return float(self.labels.max())
 
-def is_on_gpu(values: Any) -> bool:
-    """Whether this is an array in a CUDA card's memory."""
-    if isinstance(values, np.ndarray) or not hasattr(values, "__dlpack_device__"):
-        return False
-    try:
-        return values.__dlpack_device__()[0] in GPU_MEMORY
-    except (TypeError, ValueError, BufferError):  # Arrow refuses to say where nulls are kept
-        return False
+    def conformed(self, columns: tuple[Column, ...]) -> "Examples":
+        return replace(self, table=conform(self.table, columns))
 
 
 def as_real_array(values: Any) -> NDArray[Any] | None:
     """The values as an array of real numbers, or None if they are not plainly that."""
     if isinstance(values, np.ma.MaskedArray) and values.dtype.kind in REAL_KINDS:
-        return np.asarray(np.ma.filled(values.astype(data.precision_of(values)), np.nan))
+        return np.asarray(np.ma.filled(values.astype(precision_of(values)), np.nan))
     if isinstance(values, list | tuple) and np.ma.MaskedArray in set(map(type, values)):
         return None  # NumPy would drop the masks
     try:
@@ -139,19 +61,30 @@ def as_real_array(values: Any) -> NDArray[Any] | None:
     return array if array.dtype.kind in REAL_KINDS else None
 
 
-def read_table(X: Any) -> Table:
-    """Features from an array or a list of rows."""
-    data.check_container(X)
+def read_table(X: Any, columns: tuple[Column, ...] = ()) -> Table:
+    """Features from a frame, an array or a list of rows. `columns` are the model's, if known."""
+    listed.check_container(X)
     if is_on_gpu(X):
         from bonsai.fast.cuda.dlpack import borrow_table
 
         return borrow_table(X)
     array = as_real_array(X)
     if array is None or array.ndim != 2:
-        listed = data.read_table(X)
-        array = np.array(listed.rows, np.float64).reshape(len(listed.rows), len(listed.precisions))
-    data.check_shape(array.shape)
-    return Table(array, data.precision_of(X))
+        return from_lists(listed.read_table(X))
+    listed.check_shape(array.shape)
+    return Grid(array, precision_of(X))
+
+
+def from_lists(table: listed.Table) -> Table:
+    """The reference's table as arrays."""
+    array = np.array(table.rows, np.float64).reshape(len(table.rows), len(table.fields))
+    if not any(field.levels for field in table.fields):
+        return Grid(array, "float64")
+    arrays = [
+        np.nan_to_num(column, nan=-1).astype(np.int32) if field.levels else column
+        for field, column in zip(table.fields, array.T, strict=True)
+    ]
+    return Frame(arrays, table.fields, len(array))
 
 
 def read_vector(values: Any, allowed: Range, n_rows: int) -> Floats:
@@ -166,8 +99,11 @@ def read_vector(values: Any, allowed: Range, n_rows: int) -> Floats:
     allowed.check_length(len(array), n_rows)
     with np.errstate(over="ignore"):
         numbers: Floats = np.require(array.reshape(-1), np.float64, ["C", "A"])
-    if n_rows and not (allowed.low <= numbers.min() and numbers.max() <= allowed.high):
-        row = int(np.argmin((allowed.low <= numbers) & (numbers <= allowed.high)))
+    is_good = (allowed.low <= numbers) & (numbers <= allowed.high)
+    if allowed.is_whole:
+        is_good &= numbers == np.floor(numbers)
+    if not is_good.all():
+        row = int(np.argmin(is_good))
         allowed.refuse(row, float(numbers[row]))
     return numbers
 
@@ -177,9 +113,14 @@ def read_offsets(offset: Any, n_rows: int) -> Floats | None:
     return None if offset is None else read_vector(offset, data.OFFSETS, n_rows)
 
 
-def read_examples(mean: Callable[[Floats], float], given: EvalSet, objective: str) -> Examples:
+def read_examples(
+    mean: Callable[[Floats], float],
+    given: EvalSet,
+    objective: Objective,
+    columns: tuple[Column, ...],
+) -> Examples:
     """Checked rows, less those of weight zero, which count as deleted."""
-    table = read_table(given.X)
+    table = read_table(given.X, columns)
     labels = read_vector(given.y, data.label_range(objective), table.n_rows)
     offsets = read_offsets(given.offset, table.n_rows)
     if given.sample_weight is None:
@@ -190,7 +131,7 @@ def read_examples(mean: Callable[[Floats], float], given: EvalSet, objective: st
     data.check_rows_remain(table.n_rows, int(np.count_nonzero(weights)))
     if not weights.all():
         kept = np.flatnonzero(weights)
-        table = Table(table.array, table.precision, kept)
+        table = table.subset(kept)
         labels, weights = labels[kept], weights[kept]
         offsets = None if offsets is None else offsets[kept]
     divisor = data.weight_divisor(mean(weights), float(weights.max()), table.n_rows)
@@ -199,12 +140,14 @@ def read_examples(mean: Callable[[Floats], float], given: EvalSet, objective: st
     return Examples(table, labels, None if (weights == 1.0).all() else weights, offsets)
 
 
-def starting_scores(
-    base: float, offsets: Floats | None, n_rows: int, out: Floats | None = None
-) -> Floats:
-    """The raw scores before any tree."""
-    scores = np.empty(n_rows) if out is None else out
-    scores.fill(base)
+def starting_scores(forest: Forest, offsets: Floats | None, scores: Floats) -> Floats:
+    """Fill `scores`, which has a row for each output, with the raw scores before any tree."""
+    scores.T[:] = forest.base_scores
     if offsets is not None:
         scores += offsets
     return scores
+
+
+def shaped(scores: Floats) -> Floats:
+    """Scores that lie output after output, as users get them: a number or a row of them a row."""
+    return scores[0] if len(scores) == 1 else scores.T

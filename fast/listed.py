@@ -4,9 +4,11 @@ from importlib import import_module
 
 import numpy as np
 
-from bonsai.fast.data import Examples, Floats, Table
+from bonsai.fast.data import Examples, Floats
 from bonsai.fast.protocol import Loop, M, Predictor
+from bonsai.fast.table import Table
 from bonsai.reference import data
+from bonsai.reference import table as listed
 from bonsai.reference.forest import Forest
 from bonsai.reference.job import Job
 
@@ -37,9 +39,9 @@ class ListBackend:
         return float(self.summation.mean(values.tolist(), [1.0] * len(values)))
 
 
-def listed_table(table: Table) -> data.Table:
+def listed_table(table: Table) -> listed.Table:
     """The table as the reference holds it."""
-    return data.Table((table.rows(slice(None)) + 0.0).tolist(), table.precisions)
+    return listed.Table((table.rows(slice(None)) + 0.0).tolist(), table.fields)
 
 
 def listed_vector(values: Floats | None, default: float, n_rows: int) -> list[float]:

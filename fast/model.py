@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 
 from bonsai.fast.backends import backend_named, checked_threads
-from bonsai.fast.data import Floats, read_offsets, read_table
+from bonsai.fast.data import Floats, read_offsets, read_table, shaped
 from bonsai.fast.protocol import Predictor
 from bonsai.reference.forest import Forest
-from bonsai.reference.model import BaseModel, History, check_width
+from bonsai.reference.model import BaseModel
 from bonsai.reference.model_file import decode, read_forest
+from bonsai.reference.monitor import History
+from bonsai.reference.schema import conform
 
 
 class Model(BaseModel):
@@ -36,17 +38,18 @@ class Model(BaseModel):
     ) -> Floats:
         """One float64 for each row of `X`, in the label's scale: a probability under `logloss`.
 
+        Under `softmax` a row has one for each of `classes`.
         `raw` gives the scores before the link, `offset` is added to those, and `n_iters` uses only
         the first rounds.
         """
-        n_trees, n_threads = self.rounds_to_use(n_iters), checked_threads(n_threads)
-        table = read_table(X)
-        if table.n_rows:
-            check_width(table.n_columns, self.forest.columns)
+        columns, n_outputs = self.forest.columns, len(self.forest.base_scores)
+        n_trees, n_threads = self.rounds_to_use(n_iters) * n_outputs, checked_threads(n_threads)
+        self.check_offset(offset)
+        table = read_table(X, columns)
         offsets = read_offsets(offset, table.n_rows)
         if table.n_rows == 0:
-            return np.empty(0)
-        return self.predictor(table, offsets, n_trees, bool(raw), n_threads)
+            return shaped(np.empty((n_outputs, 0)))
+        return self.predictor(conform(table, columns), offsets, n_trees, bool(raw), n_threads)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds the model file, so it opens on any machine and in any later release."""

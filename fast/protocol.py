@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from typing import Protocol, TypeVar
 
-from bonsai.fast.data import Examples, Floats, Table
+from bonsai.fast.data import Examples, Floats
+from bonsai.fast.table import Table
 from bonsai.reference.boosting import Engine
 from bonsai.reference.forest import Forest
 from bonsai.reference.job import Job
@@ -18,7 +19,7 @@ class Predictor(Protocol):
     def __call__(
         self, table: Table, offsets: Floats | None, n_trees: int, raw: bool, n_threads: int | None
     ) -> Floats:
-        """One number for each row of a table that has at least one, by the first `n_trees`."""
+        """By the first `n_trees`, for a table of at least one row and the forest's columns."""
 
 
 class Backend(Protocol):

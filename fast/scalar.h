@@ -146,16 +146,17 @@ SCALAR double uniform(u64 key, u64 index) {
     return from_bits((i64)(mix(key, index) >> 12) | bits_of(1.0)) - 1.0;
 }
 
-/* ---- objectives.py. `kind` is a position in params.OBJECTIVES; `setting` is δ or α. ---- */
+/* ---- objectives.py. `kind` is a position in params.OBJECTIVES; `setting` is δ, α, or
+ * under SOFTMAX the caution; there the score is less the normaliser, and the label is 0 or 1. */
 
-enum { MSE, LOGLOSS, MAE, HUBER, QUANTILE, POISSON };
+enum { MSE, LOGLOSS, MAE, HUBER, QUANTILE, POISSON, SOFTMAX };
 
 #define SCORE_LIMIT 30.0
 
 SCALAR double link_of(int kind, double score) {
     if (kind == LOGLOSS) return sigmoid(score);
     if (kind == POISSON) return own_exp(clamp(score, -SCORE_LIMIT, SCORE_LIMIT));
-    return score;
+    return kind == SOFTMAX ? own_exp(score) : score;
 }
 
 SCALAR double gradient_of(int kind, double setting, double score, double label) {
@@ -166,8 +167,9 @@ SCALAR double gradient_of(int kind, double setting, double score, double label) 
     return link_of(kind, score) - label;
 }
 
-SCALAR double hessian_of(int kind, double score) {
+SCALAR double hessian_of(int kind, double setting, double score) {
     double mean = link_of(kind, score);
+    if (kind == SOFTMAX) return setting * (mean * (1.0 - mean));
     return kind == LOGLOSS ? mean * (1.0 - mean) : kind == POISSON ? mean : 1.0;
 }
 
@@ -189,8 +191,8 @@ SCALAR double loss_of(int kind, double setting, double score, double label) {
     return kind == MAE ? error : error * error;
 }
 
-/* base_score.Term, and then one more for the metrics. */
-enum { LABEL, SCORE, RESIDUAL, EXPOSURE, GRADIENT, HESSIAN, LOSS };
+/* base_score.Term */
+enum { LABEL, SCORE, RESIDUAL, EXPOSURE, GRADIENT, HESSIAN };
 
 SCALAR double term_of(int term, int kind, double setting, double score, double label) {
     switch (term) {
@@ -199,8 +201,7 @@ SCALAR double term_of(int term, int kind, double setting, double score, double l
         case RESIDUAL: return label - score;
         case EXPOSURE: return own_exp(score < 300.0 ? score : 300.0);
         case GRADIENT: return gradient_of(kind, setting, score, label);
-        case HESSIAN: return hessian_of(kind, score);
-        default: return loss_of(kind, setting, score, label);
+        default: return hessian_of(kind, setting, score);
     }
 }
 
@@ -275,6 +276,26 @@ SCALAR double split_gain(Search search, Sums left, double direction) {
     return fewest >= search.min_data_in_leaf ? gain : 0.0;
 }
 
+/* ---- categories.py ---- */
+
+/* Newton.ratio */
+SCALAR double ratio_of(Newton newton, Sums sums) {
+    double curvature = hessian_sum(newton, sums) + newton.l2;
+    return curvature == 0.0 ? 0.0 : to_float(sums.gradient) * newton.gradient_unit / curvature;
+}
+
+/* One row's part in the squares of `noise`. */
+SCALAR i64 square_of(i64 gradient) { return gradient * gradient >> 30; }
+
+SCALAR double noise_of(Newton newton, i64 squares, i64 hessian) {
+    double unit = newton.gradient_unit, total = to_float(hessian) * newton.hessian_unit;
+    return hessian == 0 ? 0.0 : to_float(squares) * LIMB * unit / total * unit;
+}
+
+SCALAR double after_toll(double gain, double toll, i64 n_groups) {
+    return n_groups > 2 ? gain - toll * to_float(n_groups - 2) : gain;
+}
+
 /* ---- histogram.py ---- */
 
 SCALAR double between(double low, double high) {
@@ -288,12 +309,17 @@ SCALAR double between(double low, double high) {
 typedef struct {
     double threshold, gain, value, hessian;
     i64 cover;
-    int feature, left, right;
-    unsigned char missing_left, padding[3];
+    int feature, left, right, category_set;
+    unsigned char missing_left, padding[7];
 } Node;
 
 SCALAR int goes_left(double value, double threshold, int missing_left) {
     return (value <= threshold) | ((value != value) & missing_left);
+}
+
+/* A category's code as an integer. NaN gives one above all codes. */
+SCALAR u64 whole_or_huge(double value) {
+    return (u64)bits_of(value + ROUNDER) - (u64)bits_of(ROUNDER);
 }
 
 SCALAR double float32_threshold(double threshold) {

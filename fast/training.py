@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from bonsai.fast.backends import backend_named, checked_threads
 from bonsai.fast.data import read_examples
 from bonsai.fast.model import Model
@@ -31,7 +33,7 @@ def train(
 
     Args:
         params: A mapping or a list of pairs, such as `{"tree.max_depth": 8}`.
-        X: Features, as an array or a list of rows. NaN is missing.
+        X: Features, as a data frame, an array or a list of rows. NaN is missing.
         y: One label a row.
         sample_weight: One weight a row. A row of weight zero counts as deleted.
         offset: One number a row that is added to its raw score, such as a log exposure.
@@ -51,4 +53,6 @@ def train(
     given = EvalSet(X, y, sample_weight, offset)
     job = prepare(partial(read_examples, chosen.mean), params, given, group, eval_set, init_model)
     make_model = partial(Model, backend=backend)
-    return chosen.fit(job, lambda engine: boost(job, engine, listeners, make_model), n_threads)
+    return chosen.fit(
+        job, lambda engine: boost(job, engine, listeners, make_model, np.array), n_threads
+    )

@@ -28,15 +28,23 @@ class Term(IntEnum):
 class Statistics(Protocol):
     """What an engine can tell about its training rows."""
 
-    def mean(self, term: Term, base: float) -> float:
-        """The weighted mean of a term."""
+    def mean(self, term: Term, base: float, output: int = 0) -> float:
+        """The weighted mean of a term. Under `softmax` a label is 1 in its own class, or else 0."""
 
     def residual_quantile(self, alpha: float) -> float:
         """The weighted quantile of label − offset."""
 
 
+def base_scores(objective: Objective, rows: Statistics, has_offset: bool) -> tuple[float, ...]:
+    """The raw scores from which every row starts: under `softmax`, each class's log share."""
+    if objective.name == "softmax":
+        shares = [rows.mean(Term.LABEL, 0.0, output) for output in range(objective.n_outputs)]
+        return tuple(log_ratio(share, 1.0) for share in shares)
+    return (base_score(objective, rows, has_offset),)
+
+
 def base_score(objective: Objective, rows: Statistics, has_offset: bool) -> float:
-    """The raw score from which every row starts."""
+    """That of an objective with one output."""
     match objective.name:
         case "mse":
             return rows.mean(Term.RESIDUAL, 0.0)

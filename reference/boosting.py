@@ -1,46 +1,37 @@
 """The boosting loop, the same for every backend: grow a tree, add it, measure, go on or stop."""
 
-import math
 import sys
 import warnings
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
-from typing import Any, Final, Protocol, TypeVar
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
+from typing import Any, Protocol, TypeVar
 
 from bonsai.reference import limits
-from bonsai.reference.base_score import Statistics, base_score
+from bonsai.reference.base_score import Statistics, base_scores
+from bonsai.reference.cells import kind_of
 from bonsai.reference.constrain import constrain
 from bonsai.reference.forest import Forest, Tree
-from bonsai.reference.job import D, Job, Plan
-from bonsai.reference.model import BaseModel, History
+from bonsai.reference.job import D, Job
+from bonsai.reference.model import BaseModel
+from bonsai.reference.monitor import History, Measurer, Monitor, value_of
 from bonsai.reference.objectives import RenewedLoss, loss_of
+from bonsai.reference.plan import Plan
 
 M = TypeVar("M", bound=BaseModel)
 
-METRICS: Final = {
-    "mse": "rmse",
-    "logloss": "logloss",
-    "mae": "mae",
-    "huber": "huber",
-    "quantile": "pinball",
-    "poisson": "poisson_deviance",
-}
 
-
-class Engine(Statistics, Protocol):
+class Engine(Statistics, Measurer, Protocol):
     """The part of a backend that owns everything sized by the row count."""
 
     def start(self, forest: Forest) -> None:
         """Set the score of every training and evaluation row to the forest's."""
 
-    def grow(self, round_index: int) -> Tree:
-        """Grow a tree on the present scores, and renew its leaves if the objective says so."""
+    def grow(self, round_index: int, output: int) -> Tree:
+        """Grow one output's tree on the scores that the round began with, and renew its leaves."""
 
     def add(self, tree: Tree) -> None:
         """Advance every score by the tree just grown, whose leaf values may have been changed."""
-
-    def losses(self) -> list[float]:
-        """The weighted mean loss of each evaluation set."""
 
 
 @dataclass(frozen=True)
@@ -65,74 +56,58 @@ def boost(
     engine: Engine,
     callbacks: list[Callback],
     make_model: Callable[[Forest, History], M],
+    as_argument: Callable[[Any], Any] = deepcopy,
 ) -> M:
-    """Run a fit."""
-    plan = job.plan
-    forest = job.init or Forest(
-        plan.objective, plan.columns, base_score(plan.objective, engine, job.has_offset)
-    )
+    """Run a fit. `as_argument` copies data for a metric that the user wrote."""
+    plan, patience = job.plan, job.plan.params.early_stopping_rounds
+    forest = first_forest(job, engine)
     engine.start(forest)
-    trees = list(forest.trees)
-    monitor = Monitor(plan, len(job.evaluation))
-    if trees:
-        monitor.judge(len(trees), engine.losses())
+    trees, n_iters = list(forest.trees), forest.n_iters
+    sets = range(len(job.evaluation))
+    monitor = Monitor(plan.metrics, len(sets), patience)
+    if trees and patience:  # no further round may be the best
+        monitor.judge(n_iters, value_of(plan.metrics[0], engine, sets[-1], as_argument))
     must_constrain = needs_constraining(plan)
 
-    def snapshot(n_trees: int) -> M:
-        return make_model(forest.with_trees(trees[:n_trees]), monitor.copy_of_history())
+    def snapshot(n_iters: int) -> M:
+        return make_model(forest.with_trees(trees).first_rounds(n_iters), monitor.copy_of_history())
 
-    for round_index in range(len(trees), len(trees) + plan.params.n_iters):
-        tree = engine.grow(round_index)
-        if must_constrain:
-            tree = constrain(tree, plan.directions, plan.max_step)
-        engine.add(tree)
-        trees.append(tree)
-        monitor.record(len(trees), engine.losses())
-        stops = [
-            callback(Progress(len(trees), monitor.history, snapshot)) for callback in callbacks
-        ]
-        if any(stops) or monitor.has_stalled(len(trees)):
+    for round_index in range(n_iters, n_iters + plan.params.n_iters):
+        for output in range(plan.objective.n_outputs):
+            tree = engine.grow(round_index, output)
+            if must_constrain:
+                tree = constrain(tree, plan.directions, plan.max_step)
+            engine.add(tree)
+            trees.append(tree)
+        n_iters += 1
+        values = [[value_of(m, engine, index, as_argument) for m in plan.metrics] for index in sets]
+        monitor.record(n_iters, values)
+        stops = [callback(Progress(n_iters, monitor.history, snapshot)) for callback in callbacks]
+        if any(map(is_true, stops)) or monitor.has_stalled(n_iters):
             break
 
     if all(tree.n_nodes == 1 for tree in trees[len(forest.trees) :]):
         warn_of_no_split(job)
-    return snapshot(monitor.best_n_trees if plan.params.early_stopping_rounds else len(trees))
+    return snapshot(monitor.best_n_iters if patience else n_iters)
 
 
-class Monitor:
-    """The metrics of the evaluation sets, and the best round by the last of those sets."""
-
-    def __init__(self, plan: Plan, n_sets: int) -> None:
-        self.metric = METRICS[plan.objective.name]
-        self.patience = plan.params.early_stopping_rounds
-        self.history: History = {f"valid_{index}": {self.metric: []} for index in range(n_sets)}
-        self.best_value = math.inf
-        self.best_n_trees = 0
-
-    def value_of(self, loss: float) -> float:
-        return math.sqrt(loss) if self.metric == "rmse" else loss
-
-    def judge(self, n_trees: int, losses: list[float]) -> None:
-        """Only a lower value is better, so of equal rounds the earliest is best."""
-        if losses and self.value_of(losses[-1]) < self.best_value:
-            self.best_value, self.best_n_trees = self.value_of(losses[-1]), n_trees
-
-    def record(self, n_trees: int, losses: list[float]) -> None:
-        for metrics, loss in zip(self.history.values(), losses, strict=True):
-            metrics[self.metric].append(self.value_of(loss))
-        self.judge(n_trees, losses)
-
-    def has_stalled(self, n_trees: int) -> bool:
-        return 0 < self.patience <= n_trees - self.best_n_trees
-
-    def copy_of_history(self) -> History:
-        return {name: {self.metric: list(m[self.metric])} for name, m in self.history.items()}
+def first_forest(job: Job[D], engine: Engine) -> Forest:
+    """The base scores alone, or the model that is continued."""
+    plan = job.plan
+    if job.init is not None:
+        return replace(job.init, columns=plan.columns)
+    return Forest(plan.objective, plan.columns, base_scores(plan.objective, engine, job.has_offset))
 
 
 def needs_constraining(plan: Plan) -> bool:
     """Whether the leaves are renewed, and there are bounds that renewal could break."""
     has_bounds = any(plan.directions) or plan.max_step < limits.LEAF
     return has_bounds and isinstance(loss_of(plan.objective), RenewedLoss)
+
+
+def is_true(result: object) -> bool:
+    """Whether a callback said True. A count of bytes that it wrote, say, is no wish to stop."""
+    return (isinstance(result, bool) or kind_of(result) == "b") and bool(result)
 
 
 def checked_callbacks(callbacks: Any) -> list[Callback]:

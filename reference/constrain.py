@@ -21,7 +21,7 @@ def constrain(tree: Tree, directions: list[int], max_step: float) -> Tree:
         else:
             middle = own.clamp((values[node.left] + values[node.right]) / 2.0)
             bounds[node.left], bounds[node.right] = own.divide(middle, directions[node.feature])
-    return Tree.of(nodes, tree.rate)
+    return Tree.of(nodes, tree.rate, tree.output, tree.sets)
 
 
 def subtree_means(nodes: list[Node]) -> list[float]:

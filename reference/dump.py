@@ -1,15 +1,18 @@
 """A forest as text for people."""
 
+import json
 from collections.abc import Iterator
 
-from bonsai.reference.forest import Forest, Tree
+from bonsai.reference.forest import Category, Forest, Tree
 
 
 def dump(forest: Forest) -> str:
     """Every tree: a node a line, each followed by its left and then its right subtree."""
     lines = []
     for index, tree in enumerate(forest.trees):
-        lines.append(f"tree {index}:")
+        is_one = forest.objective.n_outputs == 1
+        label = "" if is_one else f" (class {quoted(forest.objective.classes[tree.output])})"
+        lines.append(f"tree {index}{label}:")
         lines.extend(tree_lines(forest, tree))
     return "".join(f"{line}\n" for line in lines)
 
@@ -23,9 +26,26 @@ def tree_lines(forest: Forest, tree: Tree) -> Iterator[str]:
             yield f"{indent}leaf={figure(node.value)} cover={node.cover}"
             continue
         depths[node.left] = depths[node.right] = depths[index] + 1
-        question = f"{forest.columns[node.feature].name} <= {figure(node.threshold)}"
+        column = forest.columns[node.feature]
+        question = f"{plain(column.name)} <= {figure(node.threshold)}"
+        if node.category_set >= 0:
+            members = [
+                quoted(column.categories[code]) for code in sorted(tree.sets[node.category_set])
+            ]
+            question = f"{plain(column.name)} in {{{', '.join(members)}}}"
         side = "left" if node.missing_left else "right"
         yield f"{indent}{question} [nan->{side}] gain={figure(node.gain)} cover={node.cover}"
+
+
+def quoted(value: Category) -> str:
+    """A value as JSON spells it, with nothing in it that could break a line or steer a terminal."""
+    spelt = json.dumps(value, ensure_ascii=False)
+    return "".join(c if c.isprintable() else json.dumps(c)[1:-1] for c in spelt)
+
+
+def plain(name: str) -> str:
+    """A column's name as it is, unless it needs quotes to be read back."""
+    return name if name and name == name.strip() and name.isprintable() else quoted(name)
 
 
 def figure(value: float) -> str:

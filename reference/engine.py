@@ -2,15 +2,18 @@
 
 from bonsai.reference.base_score import Term
 from bonsai.reference.data import Examples
-from bonsai.reference.forest import Column, Forest, Node, Tree
-from bonsai.reference.job import Plan
+from bonsai.reference.forest import Column, Forest, Tree
+from bonsai.reference.monitor import Outcomes
+from bonsai.reference.plan import Plan
 
 from .arithmetic import exp
 from .binning import bin_of, quantile_cuts
+from .categories import noise
 from .gain import Bounds, Newton
 from .grow import Grower
-from .objectives import loss_of
-from .predict import as_asked, as_trained, leaf_of, raw_scores
+from .metrics import measure
+from .objectives import loss_of, normaliser
+from .predict import advance, as_asked, as_trained, linked, raw_scores, shaped
 from .rows import Row
 from .sampling import sample_features, sample_rows
 from .summation import mean, nearest_units, quantile, unit_of, units_above
@@ -28,15 +31,12 @@ class ScoredSet:
 
     def start(self, forest: Forest) -> None:
         scores = raw_scores(forest, self.examples.table, self.examples.offsets)
-        for row, score in zip(self.rows, scores, strict=True):
-            row.score = score
+        for row, own_scores in zip(self.rows, scores, strict=True):
+            row.scores = own_scores
 
-    def add(self, nodes: tuple[Node, ...], rate: float) -> None:
+    def add(self, tree: Tree) -> None:
         for row in self.rows:
-            row.score += rate * leaf_of(nodes, row.features).value
-
-    def mean(self, values: list[float]) -> float:
-        return mean(values, self.examples.weights)
+            advance(row.scores, tree, row.features)
 
 
 class ReferenceEngine:
@@ -45,6 +45,7 @@ class ReferenceEngine:
     def __init__(self, plan: Plan, training: Examples, evaluation: list[Examples]) -> None:
         self.plan = plan
         self.loss = loss_of(plan.objective)
+        self.is_softmax = plan.objective.name == "softmax"
         self.training = ScoredSet(training, plan.columns)
         self.evaluation = [ScoredSet(examples, plan.columns) for examples in evaluation]
         self.cuts: list[list[float]] = []
@@ -56,12 +57,21 @@ class ReferenceEngine:
     def cuts_of(self, feature: int) -> list[float]:
         if feature in self.plan.cuts:
             return self.plan.cuts[feature]
+        if self.plan.columns[feature].kind == "category":
+            return []
         column = [row.features[feature] for row in self.training.rows]
         return quantile_cuts(column, self.plan.params.max_bin)
 
-    def mean(self, term: Term, base: float) -> float:
+    def label(self, row: Row, output: int) -> float:
+        """What one output is to predict."""
+        if self.is_softmax:
+            return 1.0 if int(row.label) == output else 0.0
+        return row.label
+
+    def mean(self, term: Term, base: float, output: int = 0) -> float:
         rows = self.training.rows
-        return self.training.mean([self.term(term, base + row.offset, row.label) for row in rows])
+        terms = [self.term(term, base + row.offset, self.label(row, output)) for row in rows]
+        return mean(terms, self.training.examples.weights)
 
     def term(self, term: Term, score: float, label: float) -> float:
         match term:
@@ -86,11 +96,19 @@ class ReferenceEngine:
         for scored in [self.training, *self.evaluation]:
             scored.start(forest)
 
-    def differentiate(self) -> Newton:
-        """Give every row, sampled or not, its weighted gradient and hessian in whole units."""
+    def differentiate(self, output: int) -> Newton:
+        """Give every row, sampled or not, its weighted gradient and hessian in whole units.
+
+        All trees of a round are grown on the scores that the round began with.
+        """
         rows = self.training.rows
-        gradients = [self.loss.gradient(row.score, row.label) * row.weight for row in rows]
-        hessians = [self.loss.hessian(row.score) * row.weight for row in rows]
+        gradients, hessians = [], []
+        for row in rows:
+            if self.is_softmax and output == 0:
+                row.normaliser = normaliser(row.scores)
+            score = row.scores[output] - row.normaliser
+            gradients.append(self.loss.gradient(score, self.label(row, output)) * row.weight)
+            hessians.append(self.loss.hessian(score) * row.weight)
         gradient_unit, hessian_unit = unit_of(gradients), unit_of(hessians)
         for index, row in enumerate(rows):
             row.gradient = nearest_units(gradients[index], gradient_unit)
@@ -98,21 +116,26 @@ class ReferenceEngine:
         params = self.plan.params
         return Newton(gradient_unit, hessian_unit, params.lambda_l1, params.lambda_l2)
 
-    def grow(self, round_index: int) -> Tree:
+    def grow(self, round_index: int, output: int) -> Tree:
         plan, rows = self.plan, self.training.rows
+        tree_index = round_index * plan.objective.n_outputs + output
         sample = [rows[index] for index in sample_rows(plan.params, round_index, len(rows))]
-        features = sample_features(plan.params, round_index, len(plan.columns))
-        grower = Grower(plan, self.loss, self.differentiate(), features, self.cuts)
+        features = sample_features(plan.params, tree_index, len(plan.columns))
+        newton = self.differentiate(output)
+        toll = plan.params.category_penalty * noise(rows, newton)
+        grower = Grower(plan, self.loss, newton, toll, features, self.cuts)
         grower.grow(sample, 0, Bounds(-plan.max_step, plan.max_step))
-        return Tree.of(grower.nodes, plan.params.learning_rate)
+        return Tree.of(grower.nodes, plan.params.learning_rate, output, grower.sets)
 
     def add(self, tree: Tree) -> None:
-        self.training.add(tree.nodes, tree.rate)
+        self.training.add(tree)
         for scored in self.evaluation:
-            scored.add(as_asked(tree, self.plan.columns, scored.examples.table), tree.rate)
+            scored.add(as_asked(tree, self.plan.columns, scored.examples.table))
 
-    def losses(self) -> list[float]:
-        return [
-            scored.mean([self.loss.loss(row.score, row.label) for row in scored.rows])
-            for scored in self.evaluation
-        ]
+    def measure(self, index: int, metric: str) -> float:
+        return measure(metric, self.plan.objective, self.evaluation[index].rows)
+
+    def outcomes(self, index: int) -> Outcomes:
+        scored = self.evaluation[index]
+        predictions = shaped(linked(self.plan.objective, [row.scores for row in scored.rows]))
+        return Outcomes(scored.examples.labels, predictions, scored.examples.weights)

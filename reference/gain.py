@@ -50,6 +50,11 @@ class Newton:
             return 0.0
         return -soft_threshold(self.gradient(sums), self.l1) / curvature
 
+    def ratio(self, sums: Sums) -> float:
+        """G / (H + λ), by which categories are ranked."""
+        curvature = self.hessian(sums) + self.l2
+        return 0.0 if curvature == 0.0 else self.gradient(sums) / curvature
+
     def value(self, sums: Sums, bounds: Bounds) -> float:
         """A leaf's value: the step, kept within the node's bounds."""
         return bounds.clamp(self.step(sums))

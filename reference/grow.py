@@ -1,13 +1,14 @@
 """One tree, grown depthwise: every node takes its best split until none is left or allowed."""
 
 from bonsai.reference.forest import Node
-from bonsai.reference.job import Plan
+from bonsai.reference.plan import Plan
 
 from .arithmetic import without_negative_zero
+from .categories import best_set
 from .gain import Bounds, Newton
 from .histogram import Histogram, Sums, binned_histogram, exact_histogram, sums_of
 from .objectives import Loss, RenewedLoss
-from .predict import goes_left
+from .predict import goes_left, is_member
 from .rows import Row
 from .split import Search, Split
 
@@ -16,15 +17,25 @@ class Grower:
     """Collects the nodes of one tree in preorder: a node, its left subtree, its right subtree."""
 
     def __init__(
-        self, plan: Plan, loss: Loss, newton: Newton, features: list[int], cuts: list[list[float]]
+        self,
+        plan: Plan,
+        loss: Loss,
+        newton: Newton,
+        toll: float,
+        features: list[int],
+        cuts: list[list[float]],
     ) -> None:
         self.params = plan.params
         self.directions = plan.directions
+        self.is_category = [column.kind == "category" for column in plan.columns]
+        self.least_category_rows = plan.least_category_rows
+        self.toll = toll
         self.loss = loss
         self.newton = newton
         self.features = features
         self.cuts = cuts
         self.nodes: list[Node] = []
+        self.sets: list[list[int]] = []
 
     def grow(self, rows: list[Row], depth: int, bounds: Bounds) -> int:
         """Add the subtree of these rows, and return the index of its top node."""
@@ -39,6 +50,9 @@ class Grower:
 
         left_rows, right_rows = partition(rows, split)
         left_bounds, right_bounds = self.child_bounds(split, sums, bounds)
+        if split.categories:
+            node = node._replace(category_set=len(self.sets))
+            self.sets.append(split.categories)
         self.nodes[index] = node._replace(
             feature=split.feature,
             threshold=without_negative_zero(split.threshold),
@@ -52,7 +66,10 @@ class Grower:
     def best_split(self, rows: list[Row], sums: Sums, bounds: Bounds) -> Split | None:
         search = Search(self.params, self.newton, sums, bounds)
         for feature in self.features:
-            search.scan(feature, self.histogram(rows, feature), self.directions[feature])
+            if not self.is_category[feature]:
+                search.scan(feature, self.histogram(rows, feature), self.directions[feature])
+            elif split := best_set(search, rows, feature, self.least_category_rows, self.toll):
+                search.offer(split)
         return search.best
 
     def histogram(self, rows: list[Row], feature: int) -> Histogram:
@@ -69,7 +86,7 @@ class Grower:
     def leaf_value(self, rows: list[Row], sums: Sums, bounds: Bounds) -> float:
         """The Newton step, or the value that the objective renews it with."""
         if isinstance(self.loss, RenewedLoss) and rows:
-            residuals = [row.label - row.score for row in rows]
+            residuals = [row.label - row.scores[0] for row in rows]
             return self.loss.renew(residuals, [row.weight for row in rows])
         return without_negative_zero(self.newton.value(sums, bounds))
 
@@ -78,7 +95,12 @@ def partition(rows: list[Row], split: Split) -> tuple[list[Row], list[Row]]:
     """The rows that go left, and those that go right."""
     left: list[Row] = []
     right: list[Row] = []
+    members = frozenset(split.categories)
     for row in rows:
-        is_left = goes_left(row.features[split.feature], split.threshold, split.missing_left)
+        value = row.features[split.feature]
+        if members:
+            is_left = is_member(value, members)
+        else:
+            is_left = goes_left(value, split.threshold, split.missing_left)
         (left if is_left else right).append(row)
     return left, right

@@ -3,16 +3,18 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, Self, TypeVar
 
 from bonsai.reference import limits
-from bonsai.reference.arithmetic import to_float32, without_negative_zero
-from bonsai.reference.data import EvalSet, is_sequence
-from bonsai.reference.forest import Column, Forest, Objective, Precision
-from bonsai.reference.model import BaseModel, check_width
+from bonsai.reference.cells import is_sequence
+from bonsai.reference.classes import CLASSIFIERS, check_count, numbered
+from bonsai.reference.data import EvalSet
+from bonsai.reference.forest import Column, Forest, Objective
+from bonsai.reference.model import BaseModel
 from bonsai.reference.model_file import read_forest
 from bonsai.reference.params import GivenParams, Params, parse_params
-from bonsai.reference.parsing import suggestion, to_integer
+from bonsai.reference.plan import Plan, as_declared, least_category_rows, make_plan
+from bonsai.reference.schema import AnyTable, columns_of, with_categories
 
 InitModel = BaseModel | str | os.PathLike[str]
 
@@ -21,26 +23,18 @@ class Data(Protocol):
     """What these checks need to know of a backend's labelled rows."""
 
     @property
-    def precisions(self) -> tuple[Precision, ...]: ...
+    def table(self) -> AnyTable: ...
     @property
     def n_rows(self) -> int: ...
     @property
     def is_constant(self) -> bool: ...
+    @property
+    def greatest_label(self) -> float: ...
+    def conformed(self, columns: tuple[Column, ...]) -> Self: ...
 
 
 D = TypeVar("D", bound=Data)
-
-
-@dataclass(frozen=True)
-class Plan:
-    """The parameters, with all that depends on the columns or the objective worked out."""
-
-    params: Params
-    objective: Objective
-    columns: tuple[Column, ...]
-    directions: list[int]  # each column's monotone constraint
-    cuts: dict[int, list[float]]  # those that the user gave
-    max_step: float  # the root's bounds are ± this
+Reader = Callable[[EvalSet, Objective, tuple[Column, ...]], D]
 
 
 @dataclass(frozen=True)
@@ -55,7 +49,7 @@ class Job(Generic[D]):
 
 
 def prepare(
-    read: Callable[[EvalSet, str], D],
+    read: Reader[D],
     given_params: GivenParams,
     given: EvalSet,
     group: Any,
@@ -66,30 +60,79 @@ def prepare(
     params = parse_params(given_params)
     if group is not None:
         raise ValueError(f"group is for ranking, and has no effect on {params.objective}")
-    training = read(given, params.objective)
-    if not training.precisions:
-        raise ValueError("X has no columns")
-    if params.objective == "logloss" and training.is_constant:
-        raise ValueError("y holds only one class; logloss needs rows of both 0 and 1")
-
+    if given.offset is not None and params.objective == "softmax":
+        raise ValueError("offset has no effect on softmax, since it would raise all classes alike")
     init = None if init_model is None else forest_of(init_model)
-    columns = tuple(Column(f"f{i}", precision) for i, precision in enumerate(training.precisions))
-    plan = make_plan(params, columns if init is None else init.columns)
-    if init is not None:
-        check_continuation(init, plan, len(columns))
+    y, objective = numbered(given.y, objective_of(params, init))
+    training = read(given._replace(y=y), objective, init.columns if init else ())
+    objective = with_all_classes(objective, training)
+    plan = make_plan(params, objective, training_columns(params, training.table, init))
+    if params.n_iters * objective.n_outputs + (len(init.trees) if init else 0) > limits.TREES:
+        sources = "init_model and booster.n_iters" if init else "booster.n_iters and the classes"
+        raise ValueError(f"{sources} pass the limit of {limits.TREES:,} trees")
 
     evaluation = []
     for index, one in enumerate(eval_sets(eval_set)):
         try:
             if given.offset is not None and one.offset is None:
                 raise ValueError("training has an offset, so pass EvalSet(X, y, offset=...)")
-            evaluation.append(read(one, params.objective))
-            check_width(len(evaluation[-1].precisions), plan.columns)
+            evaluation.append(read_evaluation(read, one, plan))
         except ValueError as problem:
             raise ValueError(f"eval_set {index}: {problem}") from None
-    if params.early_stopping_rounds and not evaluation:
-        raise ValueError("booster.early_stopping_rounds has no effect without an eval_set")
-    return Job(plan, training, evaluation, given.offset is not None, init)
+    if not evaluation and (params.early_stopping_rounds or params.metrics):
+        key = "early_stopping_rounds" if params.early_stopping_rounds else "metrics"
+        raise ValueError(f"booster.{key} has no effect without an eval_set")
+    return Job(plan, training.conformed(plan.columns), evaluation, given.offset is not None, init)
+
+
+def objective_of(params: Params, init: Forest | None) -> Objective:
+    """The objective, as far as the parameters tell. It must be that of a continued model."""
+    classes = params.classes or (init.objective.classes if init else ())
+    objective = Objective(params.objective, params.huber_delta, params.quantile_alpha, classes)
+    if init is not None:
+        for key, was, now in zip(Objective._fields, init.objective, objective, strict=True):
+            if was != now:
+                raise ValueError(f"init_model has objective.{key} {was!r}, but params has {now!r}")
+    check_count(objective)
+    return objective
+
+
+def with_all_classes(objective: Objective, training: Data) -> Objective:
+    """Under `softmax`, labels that are their own numbers have the classes up to the greatest."""
+    if objective.name in CLASSIFIERS and training.is_constant:
+        raise ValueError(f"y holds only one class; {objective.name} needs rows of at least two")
+    if objective.name == "softmax" and not objective.classes:
+        return objective._replace(classes=tuple(range(int(training.greatest_label) + 1)))
+    return objective
+
+
+def training_columns(params: Params, table: AnyTable, init: Forest | None) -> tuple[Column, ...]:
+    """The model's columns. A continued model keeps its own, and may learn more categories."""
+    if not table.fields:
+        raise ValueError("X has no columns")
+    columns = as_declared(params, init.columns if init else columns_of(table))
+    for was, now in zip(init.columns if init else columns, columns, strict=True):
+        if was != now:
+            raise ValueError(
+                f"data.categorical has {was.name!r}, but init_model splits it in order"
+            )
+    try:
+        return with_categories(table, columns, least_category_rows(params))
+    except ValueError as problem:
+        raise ValueError(f"X does not suit init_model: {problem}" if init else problem) from None
+
+
+def read_evaluation(read: Reader[D], given: EvalSet, plan: Plan) -> D:
+    """A set to measure the model on."""
+    if given.offset is not None and plan.objective.name == "softmax":
+        raise ValueError("offset has no effect on softmax")
+    y, objective = numbered(given.y, plan.objective)
+    if objective != plan.objective:
+        raise ValueError("y holds text, but the labels were numbers in training")
+    examples = read(given._replace(y=y), objective, plan.columns).conformed(plan.columns)
+    if examples.is_constant and any(m.name == "auc" and not m.function for m in plan.metrics):
+        raise ValueError("y holds only one class, so it has no auc")
+    return examples
 
 
 def eval_sets(eval_set: Any) -> list[EvalSet]:
@@ -125,70 +168,3 @@ def forest_of(init_model: InitModel) -> Forest:
     if isinstance(init_model, str | os.PathLike):
         return read_forest(init_model)
     raise ValueError(f"init_model must be a model or a path, not {type(init_model).__name__}")
-
-
-def check_continuation(init: Forest, plan: Plan, n_columns: int) -> None:
-    """More trees must serve the objective and the columns of the first ones."""
-    for key, was, now in zip(Objective._fields, init.objective, plan.objective, strict=True):
-        if was != now:
-            raise ValueError(f"init_model has objective.{key} {was!r}, but params has {now!r}")
-    if n_columns != len(init.columns):
-        raise ValueError(f"X has {n_columns} columns, but init_model has {len(init.columns)}")
-    if len(init.trees) + plan.params.n_iters > limits.TREES:
-        raise ValueError(f"init_model and booster.n_iters pass the limit of {limits.TREES:,} trees")
-
-
-def make_plan(params: Params, columns: tuple[Column, ...]) -> Plan:
-    """Resolve the settings that name columns, or whose default follows the objective."""
-    objective = Objective(params.objective, params.huber_delta, params.quantile_alpha)
-    step = params.max_delta_step
-    if step is None:
-        step = 4.0 if params.objective in ("logloss", "poisson") else 0.0
-    max_step = min(step, limits.LEAF) if step > 0.0 else limits.LEAF
-    directions, cuts = directions_of(params, columns), given_cuts(params, columns)
-    return Plan(params, objective, columns, directions, cuts, max_step)
-
-
-def directions_of(params: Params, columns: tuple[Column, ...]) -> list[int]:
-    """For each column, 1 if predictions must rise with it, −1 if they must fall, and else 0."""
-    key, given = "tree.monotone_constraints", params.monotone_constraints
-    if isinstance(given, list):
-        if len(given) != len(columns):
-            raise ValueError(f"{key} has {len(given)} entries, but X has {len(columns)} columns")
-        return given
-    by_index = by_position(key, given or {}, columns)
-    return [by_index.get(index, 0) for index in range(len(columns))]
-
-
-def given_cuts(params: Params, columns: tuple[Column, ...]) -> dict[int, list[float]]:
-    """The user's cuts, in their column's precision, ascending and distinct."""
-    cuts = {}
-    for index, values in by_position("bins.cuts", params.cuts or {}, columns).items():
-        rounded = map(to_float32, values) if columns[index].precision == "float32" else values
-        cuts[index] = sorted(set(map(without_negative_zero, rounded)))
-        if len(cuts[index]) >= params.max_bin:
-            raise ValueError(
-                f"bins.cuts has {len(cuts[index])} cuts for column {columns[index].name!r}; "
-                f"with bins.max_bin {params.max_bin} the limit is {params.max_bin - 1}"
-            )
-    return cuts
-
-
-V = TypeVar("V")
-
-
-def by_position(key: str, given: dict[int | str, V], columns: tuple[Column, ...]) -> dict[int, V]:
-    """A mapping whose keys are columns' names or positions, with positions alone."""
-    names = {column.name: index for index, column in enumerate(columns)} if given else {}
-    resolved = {}
-    for column, value in given.items():
-        index = names.get(str(column), to_integer(column))
-        if index is None or not 0 <= index < len(columns):
-            raise ValueError(
-                f"{key} names the column {column!r}, but X has the columns "
-                f"{columns[0].name!r} to {columns[-1].name!r}{suggestion(column, names)}"
-            )
-        if index in resolved:
-            raise ValueError(f"{key} names the column {columns[index].name!r} twice")
-        resolved[index] = value
-    return resolved

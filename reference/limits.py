@@ -12,6 +12,8 @@ COLUMNS: Final = 1_000_000
 DEPTH: Final = 64
 TREES: Final = 1_000_000
 BINS: Final = 255
+CATEGORIES: Final = 65_535  # of a column; where there are more, the rarest count as missing
+CLASSES: Final = 10_000
 FILE_BYTES: Final = 2**30
 
 LABEL: Final = 1e130

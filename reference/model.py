@@ -4,14 +4,17 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from bonsai.reference.data import Table, read_offsets, read_table
+from bonsai.reference.data import read_offsets
 from bonsai.reference.dump import dump
-from bonsai.reference.forest import Column, Forest
+from bonsai.reference.forest import Category, Forest
 from bonsai.reference.model_file import encode, write_atomically
+from bonsai.reference.monitor import History
 from bonsai.reference.parsing import to_integer
+from bonsai.reference.schema import conform
+from bonsai.reference.table import Table, read_table
 
-History = dict[str, dict[str, list[float]]]
-Predictor = Callable[[Forest, Table, list[float], bool], list[float]]
+Predictions = list[float] | list[list[float]]
+Predictor = Callable[[Forest, Table, list[float], bool], Predictions]
 
 
 class BaseModel:
@@ -22,18 +25,24 @@ class BaseModel:
         self.eval_history = eval_history
 
     def __repr__(self) -> str:
-        shape = f"{self.n_iters} trees on {len(self.forest.columns)} features"
+        shape = f"{len(self.forest.trees)} trees on {len(self.forest.columns)} features"
         return f"<bonsai model: {self.forest.objective.name}, {shape}>"
 
     @property
     def n_iters(self) -> int:
         """The number of boosting rounds in the model."""
-        return len(self.forest.trees)
+        return self.forest.n_iters
 
     @property
     def feature_names(self) -> list[str]:
-        """The columns' names: `f0`, `f1` and so on."""
+        """The columns' names. Those of an array are `f0`, `f1` and so on."""
         return [column.name for column in self.forest.columns]
+
+    @property
+    def classes(self) -> list[Category]:
+        """The labels in the order of the probabilities. `logloss` predicts that of the second."""
+        objective = self.forest.objective
+        return list(objective.classes or ((0, 1) if objective.name == "logloss" else ()))
 
     def dump(self) -> str:
         """The trees as text."""
@@ -46,6 +55,10 @@ class BaseModel:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model file. A file that is already there stays whole until the new one is."""
         write_atomically(path, self.to_bytes())
+
+    def check_offset(self, offset: Any) -> None:
+        if offset is not None and self.forest.objective.name == "softmax":
+            raise ValueError("offset has no effect on softmax")
 
     def rounds_to_use(self, n_iters: int | None) -> int:
         """The checked `n_iters` of a prediction."""
@@ -66,17 +79,12 @@ class Model(BaseModel):
 
     def predict(
         self, X: Any, *, raw: bool = False, offset: Any = None, n_iters: int | None = None
-    ) -> list[float]:
-        """One prediction a row, in the label's scale unless `raw`, by the first `n_iters` trees."""
-        forest = self.forest.with_trees(self.forest.trees[: self.rounds_to_use(n_iters)])
+    ) -> Predictions:
+        """One prediction a row, or one a class, in the label's scale unless `raw`."""
+        forest = self.forest.first_rounds(self.rounds_to_use(n_iters))
+        self.check_offset(offset)
         table = read_table(X)
-        if table.rows:
-            check_width(len(table.precisions), forest.columns)
         offsets = read_offsets(offset, len(table.rows))
-        return self.predictor(forest, table, offsets, bool(raw)) if table.rows else []
-
-
-def check_width(n_columns: int, columns: tuple[Column, ...]) -> None:
-    """A table must have the columns of training."""
-    if n_columns != len(columns):
-        raise ValueError(f"X has {n_columns} columns, but training had {len(columns)}")
+        if not table.rows:
+            return []
+        return self.predictor(forest, conform(table, forest.columns), offsets, bool(raw))

@@ -10,11 +10,14 @@ import os
 import secrets
 import shutil
 from pathlib import Path
-from typing import Any, Final
+from typing import Any, Final, get_args
 
 from bonsai.reference import limits
-from bonsai.reference.forest import Column, Forest, Node, Objective, Tree
+from bonsai.reference.cells import as_category
+from bonsai.reference.classes import CLASSIFIERS, check_count
+from bonsai.reference.forest import Column, Forest, Kind, Node, Objective, Tree
 from bonsai.reference.params import read_setting
+from bonsai.reference.parsing import is_label
 
 FORMAT: Final = "bonsai"
 VERSION: Final = 1
@@ -29,7 +32,7 @@ def encode(forest: Forest) -> bytes:
         "version": VERSION,
         "objective": forest.objective._asdict(),
         "columns": [column._asdict() for column in forest.columns],
-        "base_scores": [forest.base_score],
+        "base_scores": forest.base_scores,
         "trees": [encode_tree(tree) for tree in forest.trees],
     }
     body = json.dumps(document, separators=(",", ":"), allow_nan=False).encode()[:-1]
@@ -41,7 +44,12 @@ def encode_tree(tree: Tree) -> dict[str, Any]:
     fields: dict[str, Any] = dict(zip(Node._fields, zip(*tree.nodes, strict=True), strict=True))
     fields["threshold"] = [repr(x) if math.isinf(x) else x for x in fields["threshold"]]
     fields["value"] = [fields["value"]]
-    return {"rate": tree.rate, "outputs": [0], **fields}
+    return {
+        "rate": tree.rate,
+        "outputs": [tree.output],
+        "sets": list(map(sorted, tree.sets)),
+        **fields,
+    }
 
 
 def seal(body: bytes) -> bytes:
@@ -70,31 +78,68 @@ def decode(content: bytes) -> Forest:
 def decode_forest(document: dict[str, Any]) -> Forest:
     """The forest in a parsed file."""
     require_keys(document, "format version objective columns base_scores trees sha256")
-    settings = Objective(**document["objective"])._asdict()
-    objective = Objective(*(read_setting(f"objective.{key}", x) for key, x in settings.items()))
-    columns = tuple(Column(**column) for column in document["columns"])
+    objective = decode_objective(Objective(**document["objective"]))
+    columns = tuple(decode_column(Column(**column)) for column in document["columns"])
     require(0 < len(columns) <= limits.COLUMNS, "it has no columns, or too many")
-    for name, precision in columns:
-        require(isinstance(name, str) and precision in ("float32", "float64"), "a column is bad")
-    require(len(document["base_scores"]) == 1, "it has several outputs")
-    base_score = document["base_scores"][0]
-    require(is_float(base_score, limits.LEAF), "its base score is out of range")
-    require(len(document["trees"]) <= limits.TREES, "it has too many trees")
-    trees = tuple(decode_tree(tree, len(columns)) for tree in document["trees"])
-    return Forest(objective, columns, base_score, trees)
+    require(len({column.name for column in columns}) == len(columns), "two columns share a name")
+    base_scores = tuple(document["base_scores"])
+    n_outputs, n_trees = len(base_scores), len(document["trees"])
+    require(n_outputs == objective.n_outputs > 0, "its outputs are not those of its objective")
+    require(all(is_float(x, limits.LEAF) for x in base_scores), "its base score is out of range")
+    require(n_trees <= limits.TREES and n_trees % n_outputs == 0, "it has too many trees")
+    trees = (decode_tree(tree, i % n_outputs, columns) for i, tree in enumerate(document["trees"]))
+    return Forest(objective, columns, base_scores, tuple(trees))
 
 
-def decode_tree(fields: dict[str, Any], n_columns: int) -> Tree:
+def decode_objective(stored: Objective) -> Objective:
+    """The objective, by the checks of the parameters."""
+    settings = {key: x for key, x in stored._asdict().items() if (key, x) != ("classes", [])}
+    objective = Objective(**{k: read_setting(f"objective.{k}", x) for k, x in settings.items()})
+    require(objective.name in CLASSIFIERS or not objective.classes, "its objective has no classes")
+    check_count(objective)
+    return objective
+
+
+def decode_column(stored: Column) -> Column:
+    """One column, with its categories."""
+    name, precision, kind, values = stored
+    require(isinstance(name, str) and precision in ("float32", "float64"), "a column is bad")
+    require(kind in get_args(Kind) and (kind == "category" or not values), "a column is bad")
+    require(isinstance(values, list) and all(map(is_label, values)), "a category is bad")
+    require(len(set(values)) == len(values) <= limits.CATEGORIES, "a category is bad")
+    return stored._replace(categories=tuple(map(as_category, values)))
+
+
+def decode_tree(fields: dict[str, Any], output: int, columns: tuple[Column, ...]) -> Tree:
     """One tree, safe for compiled code to walk."""
-    require_keys(fields, " ".join(("rate", "outputs", *Node._fields)))
-    require(fields["outputs"] == [0] and len(fields["value"]) == 1, "a tree has other outputs")
+    require_keys(fields, " ".join(("rate", "outputs", "sets", *Node._fields)))
+    require(fields["outputs"] == [output] and len(fields["value"]) == 1, "a tree has other outputs")
     thresholds = [INFINITIES.get(x, x) for x in fields["threshold"]]
     lists = fields | {"threshold": thresholds, "value": fields["value"][0]}
     require(len({len(lists[key]) for key in Node._fields}) == 1, "a tree's lists are uneven")
     nodes = list(map(Node, *(lists[key] for key in Node._fields)))
-    require(all(is_sound(node, n_columns) for node in nodes), "a node holds a bad value")
+    require(all(is_sound(node, len(columns)) for node in nodes), "a node holds a bad value")
     require(is_preorder(nodes), "a tree's nodes do not form a tree, or it is too deep")
-    return Tree.of(nodes, read_setting("booster.learning_rate", fields["rate"]))
+    require(are_sets_sound(nodes, fields["sets"], columns), "a set of categories is bad")
+    rate = read_setting("booster.learning_rate", fields["rate"])
+    return Tree.of(nodes, rate, output, fields["sets"])
+
+
+def are_sets_sound(nodes: list[Node], sets: list[list[int]], columns: tuple[Column, ...]) -> bool:
+    """Whether the splits of category columns, and no other nodes, have the sets in their order."""
+    owners = [
+        node for node in nodes if not node.is_leaf and columns[node.feature].kind == "category"
+    ]
+    if [node for node in nodes if node.category_set != -1] != owners or len(owners) != len(sets):
+        return False
+    return all(
+        node.category_set == index
+        and not node.missing_left
+        and set(map(type, codes)) == {int}
+        and codes == sorted(set(codes))
+        and 0 <= codes[0] <= codes[-1] < len(columns[node.feature].categories)
+        for index, (node, codes) in enumerate(zip(owners, sets, strict=True))
+    )
 
 
 def is_float(value: Any, limit: float) -> bool:
@@ -111,6 +156,7 @@ def is_sound(node: Node, n_columns: int) -> bool:
         and is_float(node.hessian, 1e308)
         and type(node.missing_left) is bool
         and type(node.cover) is type(node.feature) is type(node.left) is type(node.right) is int
+        and type(node.category_set) is int
         and 0 <= node.cover < 2**63
         and -1 <= node.feature < n_columns
         and (not node.is_leaf or node.left == node.right == -1)

@@ -82,6 +82,33 @@ class Poisson(Loss):
         return self.link(score)
 
 
+class Softmax(Loss):
+    """`softmax`: one class's part. Its score is less the `normaliser`, and its label is 0 or 1."""
+
+    def __init__(self, n_classes: int) -> None:
+        # All classes step at once, though only the differences between their scores count.
+        self.caution = float(n_classes) / float(n_classes - 1)
+
+    def link(self, score: float) -> float:
+        return exp(score)
+
+    def gradient(self, score: float, label: float) -> float:
+        return exp(score) - label
+
+    def hessian(self, score: float) -> float:
+        probability = exp(score)
+        return self.caution * (probability * (1.0 - probability))
+
+
+def normaliser(scores: list[float]) -> float:
+    """ln Σ e^score. A score less this is the logarithm of its class's probability."""
+    greatest = max(scores)
+    total = 0.0
+    for score in scores:
+        total += exp(score - greatest)
+    return greatest + log(total)
+
+
 class AbsoluteError(RenewedLoss):
     """`mae`: the median of the label."""
 
@@ -137,6 +164,8 @@ class Pinball(RenewedLoss):
 
 def loss_of(objective: Objective) -> Loss:
     """The rules behind an objective's name."""
+    if objective.name == "softmax":
+        return Softmax(objective.n_outputs)
     losses: dict[str, Loss] = {
         "mse": SquaredError(),
         "logloss": LogLoss(),

@@ -8,12 +8,23 @@ from difflib import get_close_matches
 from typing import Any, Final, TypeVar
 
 from bonsai.reference import limits, synonyms
-from bonsai.reference.parsing import choice, cut_lists, directions, integer, number
+from bonsai.reference.classes import CLASSIFIERS
+from bonsai.reference.forest import Category
+from bonsai.reference.monitor import Metric, metric_list
+from bonsai.reference.parsing import (
+    choice,
+    class_list,
+    column_list,
+    cut_lists,
+    directions,
+    integer,
+    number,
+)
 
 T = TypeVar("T")
 GivenParams = Mapping[str, Any] | Iterable[tuple[str, Any]]
 
-OBJECTIVES: Final = ("mse", "logloss", "mae", "huber", "quantile", "poisson")
+OBJECTIVES: Final = ("mse", "logloss", "mae", "huber", "quantile", "poisson", "softmax")
 
 at_least_zero = number(lambda x: 0.0 <= x < math.inf, "of 0 or more")
 fraction = number(lambda x: 0.0 < x <= 1.0, "above 0 and at most 1")
@@ -37,6 +48,7 @@ class Params:
     quantile_alpha: float = setting(
         "objective.quantile_alpha", 0.5, number(lambda x: 0.0 < x < 1.0, "above 0 and below 1")
     )
+    classes: tuple[Category, ...] | None = setting("objective.classes", None, class_list)
 
     n_iters: int = setting("booster.n_iters", 100, integer(1, limits.TREES))
     learning_rate: float = setting(
@@ -48,6 +60,7 @@ class Params:
     early_stopping_rounds: int = setting(
         "booster.early_stopping_rounds", 0, integer(0, limits.TREES)
     )
+    metrics: tuple[Metric, ...] | None = setting("booster.metrics", None, metric_list)
 
     grower: str = setting("tree.grower", "depthwise", choice("depthwise"))
     splitter: str = setting("tree.splitter", "histogram", choice("histogram", "exact"))
@@ -64,12 +77,18 @@ class Params:
     monotone_constraints: list[int] | dict[int | str, int] | None = setting(
         "tree.monotone_constraints", None, directions
     )
+    min_data_per_category: int | None = setting(
+        "tree.min_data_per_category", None, integer(1, limits.ROWS)
+    )
+    category_penalty: float = setting("tree.category_penalty", 0.75, at_least_zero)
 
     sampler: str = setting("sampler.name", "bernoulli", choice("bernoulli", "fisher_yates"))
     subsample: float = setting("sampler.subsample", 1.0, fraction)
 
     max_bin: int = setting("bins.max_bin", 255, integer(2, limits.BINS))
     cuts: dict[int | str, list[float]] | None = setting("bins.cuts", None, cut_lists)
+
+    categorical: tuple[int | str, ...] | None = setting("data.categorical", None, column_list)
 
 
 FIELDS: Final = {spec.metadata["key"]: spec for spec in fields(Params)}
@@ -119,9 +138,18 @@ def advice(unknown: str) -> str:
 
 def refuse_idle_settings(params: Params) -> None:
     """A setting that the others leave without effect is a mistake, unless it is the default."""
+    losses = {params.objective, *(metric.name for metric in params.metrics or ())}
     needs = {
-        "objective.huber_delta": (params.objective == "huber", "objective.name is huber"),
-        "objective.quantile_alpha": (params.objective == "quantile", "objective.name is quantile"),
+        "objective.huber_delta": ("huber" in losses, "objective.name is huber"),
+        "objective.quantile_alpha": (
+            "quantile" in losses or "pinball" in losses,
+            "objective.name is quantile",
+        ),
+        "objective.classes": (
+            params.objective in CLASSIFIERS,
+            "objective.name is logloss or softmax",
+        ),
+        "tree.monotone_constraints": (params.objective != "softmax", "there is one output"),
         "sampler.name": (params.subsample < 1.0, "sampler.subsample is below 1"),
         "bins.max_bin": (params.splitter == "histogram", "tree.splitter is histogram"),
         "bins.cuts": (params.splitter == "histogram", "tree.splitter is histogram"),

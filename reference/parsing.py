@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterable, Mapping
 from difflib import get_close_matches
 from typing import Any
 
-from bonsai.reference.data import UNREAL_KINDS, kind_of
+from bonsai.reference.cells import UNREAL_KINDS, as_category, kind_of
+from bonsai.reference.forest import Category
 
 
 def suggestion(word: object, known: Iterable[str]) -> str:
@@ -103,6 +104,39 @@ def directions(value: Any) -> list[int] | dict[int | str, int]:
     if not is_collection(value) or isinstance(value, set | frozenset):
         raise ValueError(expected)
     return [direction(item) for item in value]
+
+
+def items_of(value: Any, expected: str) -> list[Any]:
+    """A list, which as text is JSON or else separated by commas."""
+    if isinstance(value, str):
+        is_json = value.lstrip().startswith("[")
+        value = from_json(value, expected) if is_json else [x.strip() for x in value.split(",")]
+    if not is_collection(value):
+        raise ValueError(expected)
+    return list(value)
+
+
+def column_list(value: Any) -> tuple[int | str, ...]:
+    """Some columns, each by its name or position."""
+    return tuple(items_of(value, "must list columns by name or position"))
+
+
+def class_list(value: Any) -> tuple[Category, ...]:
+    """The labels of the classes, in the order of a model's outputs."""
+    expected = "must list at least two distinct labels, each text or a finite number"
+    items = items_of(value, expected)
+    if isinstance(value, set | frozenset) or not all(map(is_label, items)):
+        raise ValueError(expected)
+    classes = tuple(map(as_category, items))
+    if not 2 <= len(set(classes)) == len(classes):
+        raise ValueError(expected)
+    return classes
+
+
+def is_label(value: Any) -> bool:
+    """Whether this can name a class or a category."""
+    is_flag = isinstance(value, bool) or kind_of(value) == "b"
+    return is_flag or isinstance(value, str) or math.isfinite(to_number(value))
 
 
 def cut_lists(value: Any) -> dict[int | str, list[float]]:

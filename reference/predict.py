@@ -2,25 +2,38 @@
 
 import math
 
-from bonsai.reference.data import Table
-from bonsai.reference.forest import Column, Forest, Node, Tree
+from bonsai.reference.forest import Column, Forest, Objective, Tree
+from bonsai.reference.table import Table
 
 from .arithmetic import LARGEST_FLOAT32, clamp, to_float32
-from .objectives import loss_of
+from .objectives import loss_of, normaliser
 
 
 def goes_left(value: float, threshold: float, missing_left: bool) -> bool:
-    """The one question that a split asks."""
+    """The question that a split asks of a number."""
     return missing_left if math.isnan(value) else value <= threshold
 
 
-def leaf_of(nodes: tuple[Node, ...], features: list[float]) -> Node:
-    """The leaf at which a row arrives."""
-    node = nodes[0]
-    while not node.is_leaf:
-        is_left = goes_left(features[node.feature], node.threshold, node.missing_left)
-        node = nodes[node.left if is_left else node.right]
-    return node
+def is_member(code: float, categories: frozenset[int]) -> bool:
+    """The question that a split asks of a category. A missing one is in no set."""
+    return not math.isnan(code) and int(code) in categories
+
+
+def leaf_of(tree: Tree, features: list[float]) -> int:
+    """The index of the leaf at which a row arrives."""
+    nodes, index = tree.nodes, 0
+    while not (node := nodes[index]).is_leaf:
+        if node.category_set >= 0:
+            is_left = is_member(features[node.feature], tree.sets[node.category_set])
+        else:
+            is_left = goes_left(features[node.feature], node.threshold, node.missing_left)
+        index = node.left if is_left else node.right
+    return index
+
+
+def advance(scores: list[float], tree: Tree, features: list[float]) -> None:
+    """Add a tree to one row's raw scores."""
+    scores[tree.output] += tree.rate * tree.nodes[leaf_of(tree, features)].value
 
 
 def as_trained(table: Table, columns: tuple[Column, ...]) -> list[list[float]]:
@@ -35,16 +48,17 @@ def as_trained(table: Table, columns: tuple[Column, ...]) -> list[list[float]]:
     ]
 
 
-def as_asked(tree: Tree, columns: tuple[Column, ...], table: Table) -> tuple[Node, ...]:
-    """The tree's nodes, with float64 thresholds rounded where the table brings float32."""
-    return tuple(
+def as_asked(tree: Tree, columns: tuple[Column, ...], table: Table) -> Tree:
+    """The tree, with float64 thresholds rounded where the table brings float32."""
+    nodes = [
         node._replace(threshold=float32_threshold(node.threshold))
         if not node.is_leaf
-        and table.precisions[node.feature] == "float32"
+        and table.fields[node.feature].precision == "float32"
         and columns[node.feature].precision == "float64"
         else node
         for node in tree.nodes
-    )
+    ]
+    return Tree.of(nodes, tree.rate, tree.output, tree.sets)
 
 
 def float32_threshold(threshold: float) -> float:
@@ -54,18 +68,32 @@ def float32_threshold(threshold: float) -> float:
     return to_float32(clamp(threshold, -LARGEST_FLOAT32, LARGEST_FLOAT32))
 
 
-def raw_scores(forest: Forest, table: Table, offsets: list[float]) -> list[float]:
-    """The base score plus the offset, and then rate · leaf, tree after tree."""
+def raw_scores(forest: Forest, table: Table, offsets: list[float]) -> list[list[float]]:
+    """For each row and output: base score plus offset, then rate · leaf, tree after tree."""
     rows = as_trained(table, forest.columns)
-    scores = [forest.base_score + offset for offset in offsets]
+    scores = [[base + offset for base in forest.base_scores] for offset in offsets]
     for tree in forest.trees:
-        nodes = as_asked(tree, forest.columns, table)
+        asked = as_asked(tree, forest.columns, table)
         for index, features in enumerate(rows):
-            scores[index] += tree.rate * leaf_of(nodes, features).value
+            advance(scores[index], asked, features)
     return scores
 
 
-def predict(forest: Forest, table: Table, offsets: list[float], raw: bool) -> list[float]:
-    """Raw scores, or what they mean in the label's scale."""
-    loss = loss_of(forest.objective)
-    return [score if raw else loss.link(score) for score in raw_scores(forest, table, offsets)]
+def linked(objective: Objective, scores: list[list[float]]) -> list[list[float]]:
+    """What raw scores mean in the label's scale."""
+    loss = loss_of(objective)
+    shifts = [normaliser(row) if objective.name == "softmax" else 0.0 for row in scores]
+    return [[loss.link(score - shifts[i]) for score in row] for i, row in enumerate(scores)]
+
+
+def shaped(values: list[list[float]]) -> list[float] | list[list[float]]:
+    """A list for each row, or a number where there is one output."""
+    return [row[0] for row in values] if len(values[0]) == 1 else values
+
+
+def predict(
+    forest: Forest, table: Table, offsets: list[float], raw: bool
+) -> list[float] | list[list[float]]:
+    """The predictions for a table of at least one row."""
+    scores = raw_scores(forest, table, offsets)
+    return shaped(scores if raw else linked(forest.objective, scores))

@@ -2,7 +2,7 @@
 
 
 class Row:
-    """Its data, its raw score so far, and this round's derivatives in whole units."""
+    """Its data, its raw scores so far, and this round's derivatives in whole units."""
 
     def __init__(self, features: list[float], label: float, weight: float, offset: float) -> None:
         self.features = features
@@ -10,6 +10,7 @@ class Row:
         self.weight = weight
         self.offset = offset
         self.bins: list[int] = []
-        self.score = 0.0
+        self.scores: list[float] = []
+        self.normaliser = 0.0  # under `softmax`, that of the scores at the start of the round
         self.gradient = 0
         self.hessian = 0

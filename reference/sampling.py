@@ -55,14 +55,14 @@ def fisher_yates(key: int, population: int, fraction: float) -> list[int]:
 
 
 def sample_rows(params: Params, round_index: int, n_rows: int) -> list[int]:
-    """The rows from which this round's tree is grown."""
+    """The rows from which this round's trees are grown."""
     if params.subsample == 1.0:
         return list(range(n_rows))
     draw = bernoulli if params.sampler == "bernoulli" else fisher_yates
     return draw(stream(params.random_seed, ROW_PURPOSE, round_index), n_rows, params.subsample)
 
 
-def sample_features(params: Params, round_index: int, n_features: int) -> list[int]:
-    """The features on which this round's tree may split."""
-    key = stream(params.random_seed, FEATURE_PURPOSE, round_index)
+def sample_features(params: Params, tree_index: int, n_features: int) -> list[int]:
+    """The features on which a tree may split. Each tree of a round has its own."""
+    key = stream(params.random_seed, FEATURE_PURPOSE, tree_index)
     return fisher_yates(key, n_features, params.feature_fraction)

@@ -20,6 +20,7 @@ class Split:
         self.missing_left = missing_left
         self.left = left
         self.gain = 0.0
+        self.categories: list[int] = []  # if there are any, these go left, and all else right
 
 
 def candidates(feature: int, histogram: Histogram, node: Sums) -> list[Split]:
@@ -59,11 +60,15 @@ class Search:
         self.best: Split | None = None
 
     def scan(self, feature: int, histogram: Histogram, direction: int) -> None:
-        """Try one feature. Only a greater gain replaces the best, so ties go to the earliest."""
+        """Try every threshold of one feature."""
         for split in candidates(feature, histogram, self.node):
             split.gain = self.gain(split.left, self.node.minus(split.left), direction)
-            if split.gain > self.gain_to_beat:
-                self.best, self.gain_to_beat = split, split.gain
+            self.offer(split)
+
+    def offer(self, split: Split) -> None:
+        """Only a greater gain replaces the best, so ties go to the earliest."""
+        if split.gain > self.gain_to_beat:
+            self.best, self.gain_to_beat = split, split.gain
 
     def gain(self, left: Sums, right: Sums, direction: int) -> float:
         """The children's scores less the parent's, or 0 for a split that is not allowed."""

@@ -18,6 +18,11 @@ KEYS: Final = inverted(
         "booster.learning_rate": "eta shrinkage_rate",
         "booster.random_seed": "seed random_state",
         "booster.early_stopping_rounds": "early_stopping_round early_stopping n_iter_no_change",
+        "objective.classes": "num_class num_classes class_names classes_count",
+        "booster.metrics": "metric eval_metric feval custom_metric scoring",
+        "tree.min_data_per_category": "min_data_per_group",
+        "tree.category_penalty": "cat_l2 cat_smooth",
+        "data.categorical": "categorical_feature categorical_features cat_features",
         "tree.grower": "grow_policy",
         "tree.splitter": "tree_method",
         "tree.max_depth": "depth num_leaves max_leaves max_leaf_nodes",
@@ -42,6 +47,7 @@ OBJECTIVES: Final = inverted(
         "huber": "reg:pseudohubererror",
         "quantile": "reg:quantileerror",
         "poisson": "count:poisson",
+        "softmax": "multi:softprob multi:softmax multiclass",
     }
 )
 

@@ -32,4 +32,4 @@ class CpuBackend:
 
     def mean(self, values: Floats) -> float:
         """`summation.mean` with equal weights."""
-        return float(self.kernels.plain_mean(self.kernels.Crew(1), values))
+        return float(self.kernels.weighted_mean(self.kernels.Crew(1), values, None))

@@ -27,7 +27,7 @@ cdef class BinnedSplitter(Splitter):
     cdef Tiles tiles
     cdef bint is_arranged
     cdef Shape shape
-    cdef i64* idle_histogram  # the head of a list, linked through the histograms' first words
+    cdef Pool pool
     cdef i64* scratch  # a panel's histograms for each worker
     cdef Chunk* chunks
     cdef Piece* pieces
@@ -35,8 +35,8 @@ cdef class BinnedSplitter(Splitter):
     cdef i64* open_pieces  # for each family and panel
     cdef i64* tile_states  # for each family and tile
 
-    def __init__(self, plan, Partition partition, Bins bins):
-        Splitter.__init__(self, plan, partition)
+    def __init__(self, plan, WideColumns wide, Bins bins):
+        Splitter.__init__(self, plan, wide)
         self.bins, self.tiles = bins, Tiles(self.crew, bins, self.features.size)
         cdef i64 n_cells = LANES * (bins.slots[0].n_codes if bins.n_slots else 1)
         cdef i64 n_tiles = max(1, self.tiles.most_tiles)
@@ -45,6 +45,7 @@ cdef class BinnedSplitter(Splitter):
         self.shape.tile_words = self.shape.plane_start + (n_cells if bins.n_rows > PACKED_ROWS else 0)
         self.batch_size = BATCH_BYTES // (n_tiles * self.shape.plane_start * sizeof(i64))
         self.batch_size = max(1, min(self.batch_size, MOST_FAMILIES))
+        self.pool = Pool(n_tiles * self.shape.tile_words * sizeof(i64))
         self.scratch = <i64*>self.arena.take(
             self.crew.size * PANEL_TILES * self.shape.tile_words * sizeof(i64)
         )
@@ -55,27 +56,16 @@ cdef class BinnedSplitter(Splitter):
         self.open_pieces = <i64*>self.arena.take(self.batch_size * n_tiles * sizeof(i64))
         self.tile_states = <i64*>self.arena.take(self.batch_size * n_tiles * sizeof(i64))
 
-    cdef int begin(self, i64 round_index) except -1 nogil:
-        Splitter.begin(self, round_index)
+    cdef int begin(self, i64 tree_index, Newton newton) except -1 nogil:
+        Splitter.begin(self, tree_index, newton)
         if not (self.is_arranged and self.features.takes_all):
             self.tiles.arrange(self.features)
             self.is_arranged = True
         return 0
 
-    cdef i64* new_histogram(self) except NULL nogil:
-        cdef i64* histogram = self.idle_histogram
-        if histogram:
-            self.idle_histogram = (<i64**>histogram)[0]
-            return histogram
-        with gil:
-            return <i64*>self.arena.take(
-                max(1, self.tiles.most_tiles) * self.shape.tile_words * sizeof(i64)
-            )
-
     cdef void release(self, Bud* bud) noexcept nogil:
-        if bud.histogram:
-            (<i64**>bud.histogram)[0] = self.idle_histogram
-            self.idle_histogram, bud.histogram = bud.histogram, NULL
+        Splitter.release(self, bud)
+        self.pool.give_back(bud.histogram)
 
     cdef int scan_families(self) except -1 nogil:
         cdef int index, number, n_pieces, n_panels = self.tiles.n_panels, n_tiles = self.tiles.n_tiles
@@ -89,7 +79,7 @@ cdef class BinnedSplitter(Splitter):
             n_pieces = ceil_divide(family.smaller.search.node.count, piece_rows)
             # A histogram that no child will need lives and dies in its worker's scratch.
             if n_pieces > 1 or (family.smaller.is_open and family.smaller.depth + 1 < self.max_depth):
-                family.smaller.histogram = self.new_histogram()
+                family.smaller.histogram = <i64*>self.pool.take()
             for number in range(n_pieces):
                 self.pieces[self.n_pieces] = Piece(index, number, n_pieces)
                 self.n_pieces += 1
@@ -166,7 +156,7 @@ cdef class BinnedSplitter(Splitter):
             tile = &self.tiles.tiles[panel.first_tile + index]
             small_cells = histogram + index * self.shape.tile_words
             if smaller.is_open:
-                self.scan_tile(small_cells, tile, &smaller.search, self.best_of(worker, family, False))
+                self.scan_tile(small_cells, tile, &smaller.search, self.best_of(worker, family, False), worker)
             if larger:
                 large_cells = larger.histogram + (panel.first_tile + index) * self.shape.tile_words
                 combine(
@@ -178,21 +168,21 @@ cdef class BinnedSplitter(Splitter):
                     larger.search.node.count > PACKED_ROWS,
                     smaller.search.node.count > PACKED_ROWS,
                 )
-                self.scan_tile(large_cells, tile, &larger.search, self.best_of(worker, family, True))
+                self.scan_tile(large_cells, tile, &larger.search, self.best_of(worker, family, True), worker)
 
     cdef void scan_tile(
-        self, const i64* cells, const Tile* tile, const Search* search, Split* best
+        self, const i64* cells, const Tile* tile, const Search* search, Split* best, int worker
     ) noexcept nogil:
         """Scan the slots in the order of their ceilings, while those reach the best gain."""
         cdef double ceilings[LANES]
         cdef Sums sums[CODES]
         cdef int lane, top, n_alone = 0
         for lane in range(tile.n_lanes):
-            n_alone += self.bins.slots[tile.slots[lane]].n_members == 1
+            n_alone += self.holds_one_number(tile.slots[lane])
         if n_alone:
             screen(cells, self.shape, tile, search, ceilings)
         for lane in range(tile.n_lanes):
-            if self.bins.slots[tile.slots[lane]].n_members > 1:
+            if not self.holds_one_number(tile.slots[lane]):
                 ceilings[lane] = INFINITY
         while True:
             top = 0
@@ -202,9 +192,16 @@ cdef class BinnedSplitter(Splitter):
                 return
             ceilings[top] = -INFINITY
             unpack_lane(cells, self.shape, top, self.bins.slots[tile.slots[top]].n_codes, search, sums)
-            self.scan_slot(self.bins.slots[tile.slots[top]], sums, search, best)
+            self.scan_slot(self.bins.slots[tile.slots[top]], sums, search, best, worker)
 
-    cdef void scan_slot(self, Slot slot, Sums* sums, const Search* search, Split* best) noexcept nogil:
+    cdef inline bint holds_one_number(self, int index) noexcept nogil:
+        """Whether the slot's codes are in an order that the screen can sweep."""
+        cdef Slot slot = self.bins.slots[index]
+        return slot.n_members == 1 and not self.is_category[self.bins.members[slot.first_member]]
+
+    cdef void scan_slot(
+        self, Slot slot, Sums* sums, const Search* search, Split* best, int worker
+    ) noexcept nogil:
         """Scan each feature of a slot, from the top digit down, folding that digit away."""
         cdef Sums by_digit[CODES]
         cdef Sums total
@@ -219,10 +216,20 @@ cdef class BinnedSplitter(Splitter):
                     if digit:
                         sums[rest] = sums_plus(sums[rest], sums[digit * place + rest])
                 by_digit[digit] = total
-            self.scan_feature(feature, by_digit, search, best)
-        self.scan_feature(self.bins.members[slot.first_member], sums, search, best)
+            self.scan_feature(feature, by_digit, search, best, worker)
+        self.scan_feature(self.bins.members[slot.first_member], sums, search, best, worker)
 
     cdef void scan_feature(
+        self, int index, const Sums* by_digit, const Search* search, Split* best, int worker
+    ) noexcept nogil:
+        if not self.features.includes(index):
+            return
+        if self.is_category[index]:
+            self.scan_categories(index, by_digit, search, best, worker)
+        else:
+            self.scan_numbers(index, by_digit, search, best)
+
+    cdef void scan_numbers(
         self, int index, const Sums* by_digit, const Search* search, Split* best
     ) noexcept nogil:
         cdef Feature feature = self.bins.features[index]
@@ -230,8 +237,6 @@ cdef class BinnedSplitter(Splitter):
         cdef int codes[RUNGS]
         cdef Sums below = Sums(0, 0, 0)
         cdef i64 digit, n_rungs = 0
-        if not self.features.includes(index):
-            return
         ladder.missing = Sums(0, 0, 0) if feature.lowest_code else by_digit[0]
         for digit in range(1 - feature.lowest_code, feature.n_digits):
             below = sums_plus(below, by_digit[digit])
@@ -246,20 +251,37 @@ cdef class BinnedSplitter(Splitter):
             best.last_left_code = codes[rung]
             best.threshold = self.bins.cuts[self.bins.first_cuts[index] + codes[rung] - 1]
 
-    cdef void plan_route(self, const Split* split, Route* route) noexcept nogil:
+    cdef void scan_categories(
+        self, int index, const Sums* by_digit, const Search* search, Split* best, int worker
+    ) noexcept nogil:
+        cdef Feature feature = self.bins.features[index]
+        cdef Tally tallies[CODES]
+        cdef int digit
+        for digit in range(feature.n_digits):
+            tallies[digit] = Tally(by_digit[digit], digit + feature.lowest_code)
+        self.finder.scan(search, tallies, feature.n_digits, index, best, worker)
+
+    cdef void plan_route(self, const Split* split, int index, Route* route) noexcept nogil:
         cdef Feature feature = self.bins.features[split.feature]
-        cdef int run, code
+        cdef uint8_t by_code[CODES]
+        cdef int run
+        if feature.slot < 0:
+            Splitter.plan_route(self, split, index, route)
+            return
+        if split.set_size:
+            self.mark_members(split, by_code, CODES)
+        else:
+            memset(by_code, False, CODES)
+            memset(by_code, True, min(split.last_left_code + 1, CODES))
+            by_code[0] = split.missing_left
         route.codes = self.bins.column(feature.slot)
         if self.bins.slots[feature.slot].n_members == 1:
-            memset(route.goes_left, False, CODES)
-            memset(route.goes_left, True, min(split.last_left_code + 1, CODES))
-            route.goes_left[0] = split.missing_left
+            memcpy(route.goes_left, by_code, CODES)
             return
         for run in range(self.bins.slots[feature.slot].n_codes // feature.place):
-            code = run % feature.n_digits + feature.lowest_code
             memset(
                 route.goes_left + run * feature.place,
-                code <= split.last_left_code if code else split.missing_left,
+                by_code[run % feature.n_digits + feature.lowest_code],
                 feature.place,
             )
 

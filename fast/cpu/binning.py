@@ -5,8 +5,9 @@ from typing import Any, Final
 
 import numpy as np
 
-from bonsai.fast.data import Floats, Table
-from bonsai.reference.job import Plan
+from bonsai.fast.data import Floats
+from bonsai.fast.table import Table
+from bonsai.reference.plan import Plan
 
 BYTE: Final = 256
 GROUP_BYTES: Final = 1 << 20  # of columns that a task sorts, where the table is short
@@ -25,7 +26,11 @@ def bin_table(kernels: ModuleType, crew: Any, table: Table, plan: Plan) -> Any:
         for feature, column in zip(groups[task], columns, strict=True):
             has_missing[feature] = bool(column[-1] != column[-1])
             present = column[: column.searchsorted(column[-1])] if has_missing[feature] else column
-            if feature in plan.cuts:
+            n_categories = len(plan.columns[feature].categories)
+            if plan.columns[feature].kind == "category":  # each has a bin, if they fit a byte
+                has_missing[feature] &= 0 < n_categories < BYTE
+                cuts[feature] = np.arange(n_categories - 1.0 if n_categories < BYTE else 0.0)
+            elif feature in plan.cuts:
                 cuts[feature] = np.array(plan.cuts[feature], np.float64)
             else:
                 cuts[feature] = kernels.quantile_cuts(present, plan.params.max_bin)
@@ -38,6 +43,19 @@ def bin_table(kernels: ModuleType, crew: Any, table: Table, plan: Plan) -> Any:
     blocks = table.blocks()
     crew.each(lambda task: bins.fill(table.rows(blocks[task]), blocks[task].start), len(blocks))
     return bins
+
+
+def wide_columns(kernels: ModuleType, crew: Any, table: Table, plan: Plan, partition: Any) -> Any:
+    """The `WideColumns`: the category columns that have no place in `Bins`."""
+    fewest = BYTE if plan.params.splitter == "histogram" else 1
+    features = [i for i, column in enumerate(plan.columns) if len(column.categories) >= fewest]
+    wide = kernels.WideColumns(plan, partition, features)
+
+    def store(task: int) -> None:
+        wide.store(task, table.columns(range(features[task], features[task] + 1))[0])
+
+    crew.each(store, len(features))
+    return wide
 
 
 def column_groups(table: Table, n_threads: int) -> list[range]:

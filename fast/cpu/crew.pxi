@@ -75,6 +75,11 @@ cdef class Crew:
             self.function = None
         self.raise_error()
 
+    def stop_if_cancelled(self):
+        """Let a long task of `each` end early. The job then raises the error that cancelled it."""
+        if self.cancelled:
+            raise RuntimeError("the job was cancelled")
+
     cdef int run(self, Task task, void* owner, int n_tasks) except -1 nogil:
         """Do a job. Each thread starts on its own run of tasks, whose data it may have cached."""
         cdef int worker
@@ -91,6 +96,7 @@ cdef class Crew:
         since = omp_get_wtime()
         while atomic_read(self.unfinished):
             wait_a_moment(since, LEADER_SPIN_SECONDS)
+            self.watch()
         if self.cancelled:
             with gil:
                 self.raise_error()
@@ -111,8 +117,8 @@ cdef class Crew:
                         self.task(self.owner, queue.end - remaining, worker)
                     atomic_decrement(self.unfinished)
                     worked = True
-                    if worker == 0 and omp_get_wtime() - self.last_look > SIGNAL_SECONDS:
-                        self.look_for_signals()
+                    if worker == 0:
+                        self.watch()
         return worked
 
     cdef void take_post(self, int worker) noexcept nogil:
@@ -138,6 +144,10 @@ cdef class Crew:
         except BaseException as error:
             self.cancel(error)
 
+    cdef inline void watch(self) noexcept nogil:
+        if omp_get_wtime() - self.last_look > SIGNAL_SECONDS:
+            self.look_for_signals()
+
     cdef void look_for_signals(self) noexcept with gil:
         try:
             PyErr_CheckSignals()
@@ -146,7 +156,8 @@ cdef class Crew:
         self.last_look = omp_get_wtime()
 
     cdef void cancel(self, error) noexcept:
-        self.error = error
+        if self.error is None:
+            self.error = error
         atomic_write(&self.cancelled, True)
 
     cdef int raise_error(self) except -1:

@@ -17,17 +17,15 @@ cdef class ExactSplitter(Splitter):
     cdef Entry* ordered  # all rows, for each feature
     cdef Entry* lists  # the sampled rows node by node, for each sampled feature
     cdef Entry* spares
-    cdef uint8_t* sides  # whether each row went left at its last split
 
-    def __init__(self, plan, Partition partition):
-        Splitter.__init__(self, plan, partition)
-        self.n_rows, self.n_features = partition.rows.n_rows, len(plan.columns)
+    def __init__(self, plan, WideColumns wide):
+        Splitter.__init__(self, plan, wide)
+        self.n_rows, self.n_features = wide.n_rows, len(plan.columns)
         self.active = <int*>self.arena.take(self.n_features * sizeof(int))
         self.values = <double*>self.arena.take(self.n_features * self.n_rows * sizeof(double))
         self.ordered = <Entry*>self.arena.take(self.n_features * self.n_rows * sizeof(Entry))
         self.lists = <Entry*>self.arena.take(self.features.size * self.n_rows * sizeof(Entry))
         self.spares = <Entry*>self.arena.take(self.crew.size * self.n_rows * sizeof(Entry))
-        self.sides = <uint8_t*>self.arena.take(self.n_rows)
 
     def store(self, int feature, const real[::1] column, const i64[::1] order):
         """Take a feature's values, and the order that sorts them with the missing ones last."""
@@ -45,12 +43,12 @@ cdef class ExactSplitter(Splitter):
                 rank += i == 0 or column[order[i]] != column[order[i - 1]]
                 entries[n_missing + i] = Entry(order[i], rank)
 
-    cdef int begin(self, i64 round_index) except -1 nogil:
+    cdef int begin(self, i64 tree_index, Newton newton) except -1 nogil:
         cdef int feature
-        Splitter.begin(self, round_index)
+        Splitter.begin(self, tree_index, newton)
         self.n_active = 0
         for feature in range(self.n_features):
-            if self.features.includes(feature):
+            if self.features.includes(feature) and not self.is_category[feature]:
                 self.active[self.n_active] = feature
                 self.n_active += 1
         return 0
@@ -108,21 +106,13 @@ cdef class ExactSplitter(Splitter):
                 last = ladder.missing.count + ladder.counts[rung] - 1
                 best.threshold = between(values[entries[last].row], values[entries[last + 1].row])
 
-    cdef void plan_route(self, const Split* split, Route* route) noexcept nogil:
-        route.codes = self.sides
-        route.goes_left[0], route.goes_left[1] = False, True
-
-    cdef void write_codes(self, const Split* split, Span span) noexcept nogil:
+    cdef void mark_sides(self, const Split* split, Span span) noexcept nogil:
         cdef const double* values = self.values + split.feature * self.n_rows
         cdef const uint32_t* order = self.partition.order
         cdef uint8_t* sides = self.sides
         cdef i64 i
         for i in range(span.begin, span.end):
             sides[order[i]] = goes_left(values[order[i]], split.threshold, split.missing_left)
-
-
-cdef inline Sums row_sums(Derivative derivative) noexcept nogil:
-    return Sums(gradient_in(derivative), hessian_in(derivative), 1)
 
 
 cdef void divide_entries(Entry* entries, i64 n, const uint8_t* is_left, Entry* spare) noexcept nogil:

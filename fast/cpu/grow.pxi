@@ -28,6 +28,7 @@ cdef class Grower:
     cdef Bud* batch[MOST_FAMILIES]
     cdef Route routes[MOST_FAMILIES]
     cdef int batch_size
+    cdef int output  # of the tree that was grown last
 
     def __init__(self, plan, Splitter splitter):
         self.crew, self.splitter, self.partition = splitter.crew, splitter, splitter.partition
@@ -56,7 +57,7 @@ cdef class Grower:
             self.derivatives.compute()
 
     def grow(self, i64 round_index):
-        """The packed nodes of this round's tree."""
+        """The packed nodes and sets of the next output's tree."""
         with nogil:
             self.plant(round_index)
             while self.n_waiting:
@@ -64,21 +65,22 @@ cdef class Grower:
         packed = PyBytes_FromStringAndSize(NULL, self.n_buds * sizeof(Node))
         cdef Node* nodes = <Node*>memset(PyBytes_AS_STRING(packed), 0, self.n_buds * sizeof(Node))
         cdef i64 leaf
-        self.n_leaves = 0
-        self.write_subtree(&self.buds[0], nodes, 0)
+        self.n_leaves, sets = 0, []
+        self.write_subtree(&self.buds[0], nodes, 0, sets)
         if self.renewal is not None:
             self.renewal.renew(self.leaves, self.n_leaves)
         for leaf in range(self.n_leaves):
             nodes[self.leaves[leaf].node].value = self.leaves[leaf].value
-        return packed
+        return packed, tuple(sets)
 
     cdef int plant(self, i64 round_index) except -1 nogil:
         cdef Sums sums
         self.derivatives.settle()
-        self.rules.newton.gradient_unit = self.derivatives.gradient_unit
-        self.rules.newton.hessian_unit = self.derivatives.hessian_unit
+        self.output = self.derivatives.output
+        self.rules.newton.gradient_unit = self.derivatives.units[self.output].gradient
+        self.rules.newton.hessian_unit = self.derivatives.units[self.output].hessian
         self.partition.deal(round_index, &sums)
-        self.splitter.begin(round_index)
+        self.splitter.begin(round_index * self.rows.n_outputs + self.output, self.rules.newton)
         self.n_buds = self.n_waiting = 0
         cdef Bud* root = self.new_bud(sums, self.rules.bounds, 0, 0)
         self.splitter.families[0], self.splitter.n_families = Family(NULL, root, NULL), root.is_open
@@ -92,7 +94,7 @@ cdef class Grower:
         bud.split.gain, bud.split.feature = 0.0, -1
         bud.index, bud.left, bud.depth, bud.rows_before = self.n_buds, 0, depth, rows_before
         bud.is_open = depth < self.splitter.max_depth and sums.count >= 2 * self.rules.min_data_in_leaf
-        bud.histogram = NULL
+        bud.histogram, bud.tallies = NULL, NULL
         self.n_buds += 1
         return bud
 
@@ -106,7 +108,7 @@ cdef class Grower:
         self.splitter.n_families = 0
         for index in range(self.batch_size):
             self.batch[index] = &self.buds[self.waiting[self.n_waiting + index]]
-            self.splitter.plan_route(&self.batch[index].split, &self.routes[index])
+            self.splitter.plan_route(&self.batch[index].split, index, &self.routes[index])
             self.bear_children(self.batch[index])
         self.crew.run(<Task>Grower.divide_shard, <void*>self, self.partition.n_shards)
         return self.search_families()
@@ -142,7 +144,7 @@ cdef class Grower:
         for index in range(self.batch_size):
             bud, part = self.batch[index], shard
             while part < self.partition.n_parts:
-                self.splitter.write_codes(&bud.split, self.partition.spans_of(bud.index)[part])
+                self.splitter.prepare_route(&bud.split, index, self.partition.spans_of(bud.index)[part])
                 self.partition.divide(bud.index, bud.left, part, &self.routes[index], worker)
                 part += self.partition.n_shards
 
@@ -162,11 +164,12 @@ cdef class Grower:
         elif bud:
             self.splitter.release(bud)
 
-    cdef i64 write_subtree(self, const Bud* bud, Node* nodes, i64 index) noexcept nogil:
+    cdef i64 write_subtree(self, const Bud* bud, Node* nodes, i64 index, list sets) except -1:
         """Write the nodes in preorder from `index` on, and return the next free index."""
         cdef Node* node = &nodes[index]
         cdef Search search = bud.search
         node.cover, node.hessian = search.node.count, hessian_sum(search.newton, search.node)
+        node.category_set = -1
         if not bud.left:
             node.feature = node.left = node.right = -1
             self.leaves[self.n_leaves] = Leaf(
@@ -180,9 +183,12 @@ cdef class Grower:
             return index + 1
         node.feature, node.threshold = bud.split.feature, bud.split.threshold + 0.0
         node.missing_left, node.gain = bud.split.missing_left, bud.split.gain
+        if bud.split.set_size:
+            node.category_set = len(sets)
+            sets.append((<char*>(self.splitter.sets + bud.split.set_start))[: 2 * bud.split.set_size])
         node.left = index + 1
-        node.right = self.write_subtree(&self.buds[bud.left], nodes, node.left)
-        return self.write_subtree(&self.buds[bud.left + 1], nodes, node.right)
+        node.right = self.write_subtree(&self.buds[bud.left], nodes, node.left, sets)
+        return self.write_subtree(&self.buds[bud.left + 1], nodes, node.right, sets)
 
     def add(self, bytes packed, double rate):
         """Advance the scores by the tree just grown, which has its final leaf values here."""
@@ -191,6 +197,7 @@ cdef class Grower:
         with nogil:
             for leaf in range(self.n_leaves):
                 self.leaves[leaf].value = rate * nodes[self.leaves[leaf].node].value
+            self.derivatives.output = (self.output + 1) % self.rows.n_outputs
             self.crew.run(<Task>Grower.advance_shard, <void*>self, self.partition.n_shards)
 
     cdef void advance_shard(self, int shard, int worker) noexcept nogil:
@@ -199,7 +206,7 @@ cdef class Grower:
         cdef uint32_t* leaf_of = self.partition.spare(worker) - first
         cdef const uint32_t* order = self.partition.order
         cdef const Leaf* leaves = self.leaves
-        cdef double* scores = self.rows.scores
+        cdef double* scores = self.rows.scores + self.output * self.rows.n_rows
         cdef int part
         cdef Span span
         for leaf in range(self.n_leaves):

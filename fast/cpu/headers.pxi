@@ -4,8 +4,7 @@ cdef extern from "scalar.h" nogil:
     ctypedef long long i64
     ctypedef unsigned long long u64
 
-    enum: MSE, LOGLOSS, MAE, HUBER, QUANTILE, POISSON
-    enum: LOSS
+    enum: MSE, LOGLOSS, MAE, HUBER, QUANTILE, POISSON, SOFTMAX
 
     ctypedef struct Sums:
         i64 gradient, hessian, count
@@ -24,7 +23,7 @@ cdef extern from "scalar.h" nogil:
     ctypedef struct Node:
         double threshold, gain, value, hessian
         i64 cover
-        int feature, left, right
+        int feature, left, right, category_set
         unsigned char missing_left
 
     i64 bits_of(double x)
@@ -33,6 +32,8 @@ cdef extern from "scalar.h" nogil:
     double clamp(double x, double low, double high)
     double magnitude(double x)
     double to_float(i64 x)
+    double own_exp(double x)
+    double own_log(double x)
 
     double unit_below(double largest)
     i64 nearest_units(double value, double scale)
@@ -46,7 +47,7 @@ cdef extern from "scalar.h" nogil:
 
     double link_of(int kind, double score)
     double gradient_of(int kind, double setting, double score, double label)
-    double hessian_of(int kind, double score)
+    double hessian_of(int kind, double setting, double score)
     double loss_of(int kind, double setting, double score, double label)
     double term_of(int term, int kind, double setting, double score, double label)
 
@@ -56,9 +57,14 @@ cdef extern from "scalar.h" nogil:
     Worth worth_of(Newton newton, Sums sums, Bounds bounds)
     Bounds child_bounds(Bounds bounds, double middle, int direction)
     double split_gain(Search search, Sums left, double direction)
+    double ratio_of(Newton newton, Sums sums)
+    i64 square_of(i64 gradient)
+    double noise_of(Newton newton, i64 squares, i64 hessian)
+    double after_toll(double gain, double toll, i64 n_groups)
     double between(double low, double high)
 
     bint goes_left(double value, double threshold, bint missing_left)
+    size_t whole_or_huge(double value)
     double float32_threshold(double threshold)
 
 

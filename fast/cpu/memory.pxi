@@ -37,6 +37,31 @@ cdef class Arena:
         return larger
 
 
+@cython.final
+cdef class Pool:
+    """Blocks of one size. The one given back last, which may still be cached, is taken first."""
+
+    cdef Arena arena
+    cdef i64 n_bytes
+    cdef void* idle  # the head of a list, linked through the blocks' first words
+
+    def __init__(self, i64 n_bytes):
+        self.arena, self.n_bytes = Arena(), max(n_bytes, CACHE_LINE)
+
+    cdef void* take(self) except NULL nogil:
+        cdef void* block = self.idle
+        if block:
+            self.idle = (<void**>block)[0]
+            return block
+        with gil:
+            return self.arena.take(self.n_bytes)
+
+    cdef void give_back(self, void* block) noexcept nogil:
+        if block:
+            (<void**>block)[0] = self.idle
+            self.idle = block
+
+
 cdef inline i64 ceil_divide(i64 a, i64 b) noexcept nogil:
     return (a + b - 1) // b
 

@@ -1,4 +1,4 @@
-# Twin of `reference/engine.py`'s rows: labels and scores, and what the objective makes of them.
+# Twin of `reference/objectives.py`: the gradients and hessians of the training rows.
 
 ctypedef i64 Derivative  # a row's gradient in the low half and its hessian in the high half
 
@@ -14,95 +14,12 @@ cdef inline i64 hessian_in(Derivative derivative) noexcept nogil:
     return <u64>derivative >> 32
 
 
-cdef inline void fill_losses(
-    int kind, double setting, const double* scores, const double* labels, double* losses, i64 n
-) noexcept nogil:
-    cdef i64 i
-    for i in range(n):
-        losses[i] = loss_of(kind, setting, scores[i], labels[i])
+cdef inline Sums row_sums(Derivative derivative) noexcept nogil:
+    return Sums(gradient_in(derivative), hessian_in(derivative), 1)
 
 
-@cython.final
-cdef class ScoredSet:
-    """The training set or an evaluation set, with the raw scores of the trees so far."""
-
-    cdef Crew crew
-    cdef Arena arena
-    cdef Mean averager
-    cdef int kind, n_shards, term
-    cdef double setting, base
-    cdef i64 n_rows
-    cdef const double* labels
-    cdef const double* weights
-    cdef const double* offsets
-    cdef double* scores
-    cdef double* scratch  # a number a row, which nobody may expect to last
-
-    def __init__(self, Crew crew, int kind, double setting, examples, scores):
-        self.crew, self.kind, self.setting, self.arena = crew, kind, setting, Arena()
-        self.n_rows = len(scores)
-        self.n_shards = count_shards(self.n_rows, crew.size)
-        self.averager = Mean(crew, self.n_rows, examples.weights)
-        self.labels = <double*>self.arena.keep(examples.labels)
-        self.weights = <double*>self.arena.keep(examples.weights)
-        self.offsets = <double*>self.arena.keep(examples.offsets)
-        self.scores = <double*>self.arena.keep(scores)
-        self.scratch = <double*>self.arena.take(self.n_rows * sizeof(double))
-
-    cdef inline i64 first_row(self, int shard) noexcept nogil:
-        return share_start(self.n_rows, self.n_shards, shard)
-
-    def mean(self, int term, double base):
-        """`Statistics.mean`."""
-        cdef double result
-        with nogil:
-            self.fill(term, base)
-            result = self.averager.of(self.scratch)
-        return result
-
-    def loss(self):
-        """The weighted mean loss at the present scores."""
-        return self.mean(LOSS, 0.0)
-
-    def quantile(self, int term, double alpha):
-        """The weighted quantile of a term, at a base of 0."""
-        cdef Arena arena = Arena()
-        cdef double* weights = NULL
-        cdef double result
-        if self.weights:
-            weights = <double*>arena.take(self.n_rows * sizeof(double))
-            memcpy(weights, self.weights, self.n_rows * sizeof(double))
-        with nogil:
-            self.fill(term, 0.0)
-            result = quantile_of(self.scratch, weights, self.n_rows, alpha)
-        return result
-
-    cdef int fill(self, int term, double base) except -1 nogil:
-        self.term, self.base = term, base
-        return self.crew.run(<Task>ScoredSet.fill_shard, <void*>self, self.n_shards)
-
-    cdef void fill_shard(self, int shard, int worker) noexcept nogil:
-        cdef i64 row, first = self.first_row(shard), n = self.first_row(shard + 1) - first
-        cdef const double* scores = self.scores + first
-        cdef const double* labels = self.labels + first
-        cdef double* terms = self.scratch + first
-        cdef double score
-        if self.term != LOSS:
-            for row in range(n):
-                score = self.base + (self.offsets[first + row] if self.offsets else 0.0)
-                terms[row] = term_of(self.term, self.kind, self.setting, score, labels[row])
-        elif self.kind == MSE:
-            fill_losses(MSE, self.setting, scores, labels, terms, n)
-        elif self.kind == LOGLOSS:
-            fill_losses(LOGLOSS, self.setting, scores, labels, terms, n)
-        elif self.kind == MAE:
-            fill_losses(MAE, self.setting, scores, labels, terms, n)
-        elif self.kind == HUBER:
-            fill_losses(HUBER, self.setting, scores, labels, terms, n)
-        elif self.kind == QUANTILE:
-            fill_losses(QUANTILE, self.setting, scores, labels, terms, n)
-        else:
-            fill_losses(POISSON, self.setting, scores, labels, terms, n)
+cdef struct Units:
+    double gradient, hessian
 
 
 cdef struct Peaks:
@@ -121,17 +38,23 @@ cdef class Derivatives:
     cdef Arena arena
     cdef Derivative* values
     cdef bint has_unit_hessian
-    cdef double gradient_unit, hessian_unit
+    cdef int output  # whose tree is next
+    cdef Units* units  # of each output
+    cdef double* normalisers
     cdef Peaks* peaks
     cdef Sums* sums  # of each shard
+    cdef i64* squares
 
     def __init__(self, ScoredSet rows):
         self.rows, self.arena = rows, Arena()
         self.values = <Derivative*>rows.scratch
-        self.has_unit_hessian = not rows.weights and rows.kind not in (LOGLOSS, POISSON)
-        self.gradient_unit = self.hessian_unit = unit_below(1.0)
+        self.has_unit_hessian = not rows.weights and rows.kind not in (LOGLOSS, POISSON, SOFTMAX)
+        self.units = <Units*>self.arena.keep(np.full((rows.n_outputs, 2), unit_below(1.0)))
+        if rows.kind == SOFTMAX:
+            self.normalisers = <double*>self.arena.take(rows.n_rows * sizeof(double))
         self.peaks = <Peaks*>self.arena.take(rows.n_shards * sizeof(Peaks))
         self.sums = <Sums*>self.arena.take(rows.n_shards * sizeof(Sums))
+        self.squares = <i64*>self.arena.take(rows.n_shards * sizeof(i64))
 
     cdef int compute(self) except -1 nogil:
         return self.rows.crew.run(<Task>Derivatives.compute_shard, <void*>self, self.rows.n_shards)
@@ -143,12 +66,30 @@ cdef class Derivatives:
         for shard in range(self.rows.n_shards):
             peaks.gradient = max(peaks.gradient, self.peaks[shard].gradient)
             peaks.hessian = max(peaks.hessian, self.peaks[shard].hessian)
-        cdef double gradient_unit = unit_below(from_bits(peaks.gradient))
-        cdef double hessian_unit = unit_below(from_bits(peaks.hessian))
-        if gradient_unit != self.gradient_unit or hessian_unit != self.hessian_unit:
-            self.gradient_unit, self.hessian_unit = gradient_unit, hessian_unit
+        cdef Units used = self.units[self.output]
+        cdef Units right = Units(
+            unit_below(from_bits(peaks.gradient)), unit_below(from_bits(peaks.hessian))
+        )
+        if used.gradient != right.gradient or used.hessian != right.hessian:
+            self.units[self.output] = right
             self.compute()
         return 0
+
+    cdef double noise(self, Newton newton) except? -1 nogil:
+        """`noise` in `reference/categories.py`."""
+        cdef i64 shard, squares = 0, hessian = 0
+        self.rows.crew.run(<Task>Derivatives.square_shard, <void*>self, self.rows.n_shards)
+        for shard in range(self.rows.n_shards):
+            squares += self.squares[shard]
+            hessian += self.sums[shard].hessian
+        return noise_of(newton, squares, hessian)
+
+    cdef void square_shard(self, int shard, int worker) noexcept nogil:
+        cdef const Derivative* values = self.values
+        cdef i64 row, squares = 0
+        for row in range(self.rows.first_row(shard), self.rows.first_row(shard + 1)):
+            squares += square_of(gradient_in(values[row]))
+        self.squares[shard] = squares
 
     cdef void compute_shard(self, int shard, int worker) noexcept nogil:
         if self.rows.kind == MSE:
@@ -161,8 +102,18 @@ cdef class Derivatives:
             self.compute_as(HUBER, shard)
         elif self.rows.kind == QUANTILE:
             self.compute_as(QUANTILE, shard)
-        else:
+        elif self.rows.kind == POISSON:
             self.compute_as(POISSON, shard)
+        else:
+            if self.output == 0:
+                self.normalise(shard)
+            self.compute_as(SOFTMAX, shard)
+
+    cdef void normalise(self, int shard) noexcept nogil:
+        cdef i64 first = self.rows.first_row(shard), n = self.rows.first_row(shard + 1) - first
+        fill_normalisers(
+            self.rows.scores + first, self.rows.n_rows, self.rows.n_outputs, n, self.normalisers + first
+        )
 
     cdef inline void compute_as(self, int kind, int shard) noexcept nogil:
         if self.rows.weights:
@@ -171,21 +122,26 @@ cdef class Derivatives:
             self.compute_weighted_as(kind, False, shard)
 
     cdef inline void compute_weighted_as(self, int kind, bint weighted, int shard) noexcept nogil:
-        cdef const double* scores = self.rows.scores
+        cdef const double* scores = self.rows.scores + self.output * self.rows.n_rows
+        cdef const double* normalisers = self.normalisers
         cdef const double* labels = self.rows.labels
         cdef const double* weights = self.rows.weights
         cdef Derivative* values = self.values
-        cdef double setting = self.rows.setting, weight, gradient, hessian
-        cdef double gradient_scale = 1.0 / self.gradient_unit
-        cdef double hessian_scale = 1.0 / self.hessian_unit
+        cdef double setting = self.rows.setting, output = self.output
+        cdef double score, label, weight, gradient, hessian
+        cdef double gradient_scale = 1.0 / self.units[self.output].gradient
+        cdef double hessian_scale = 1.0 / self.units[self.output].hessian
         cdef i64 row, first = self.rows.first_row(shard), end = self.rows.first_row(shard + 1)
         cdef i64 whole_gradient, whole_hessian
         cdef i64 gradient_peak = 0, hessian_peak = 0
         cdef u64 gradient_sum = 0, hessian_sum = 0  # these may wrap while the units are wrong
         for row in range(first, end):
             weight = weights[row] if weighted else 1.0
-            gradient = gradient_of(kind, setting, scores[row], labels[row]) * weight
-            hessian = hessian_of(kind, scores[row]) * weight
+            score, label = scores[row], labels[row]
+            if kind == SOFTMAX:
+                score, label = score - normalisers[row], 1.0 if label == output else 0.0
+            gradient = gradient_of(kind, setting, score, label) * weight
+            hessian = hessian_of(kind, setting, score) * weight
             gradient_peak = max(gradient_peak, bits_of(magnitude(gradient)))
             hessian_peak = max(hessian_peak, bits_of(hessian))
             whole_gradient = nearest_units(gradient, gradient_scale)

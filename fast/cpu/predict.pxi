@@ -6,26 +6,34 @@ cdef enum:
     SHALLOW = 8  # down to this depth, asking whether all rows have arrived costs more than it saves
 
 
+cdef enum:  # what a walk must be ready for; each includes those before it
+    NUMBERS = 0
+    MISSING = 1
+    SETS = 2
+
+
 cdef struct Step:
     # A node, laid out for walking. Siblings are adjacent, and a leaf leads to itself.
-    double threshold
+    double threshold  # −inf for a set, which no code is below
     double score  # rate · value
     uint32_t feature
     uint32_t right  # the left child lies before it
-    uint32_t missing_left
-    uint32_t padding
+    uint32_t set_start  # a bit for each code up to `set_end`, whose own bit is clear
+    uint16_t set_end
+    uint16_t missing_left
 
 
 cdef struct Walk:
     const Step* steps
-    int depth
+    const uint8_t* sets  # NULL if the tree has none
+    int depth, output
 
 
 cdef inline void walk_rows(
-    Walk walk, const real* rows, i64 stride, int n, bint any_missing, double* scores
+    Walk walk, const real* rows, i64 stride, int n, int needs, size_t* places
 ) noexcept nogil:
-    cdef size_t places[WALKERS]
-    cdef size_t place, moved
+    """Take `n` rows to their leaves."""
+    cdef size_t place, moved, code
     cdef const Step* step
     cdef double value
     cdef int i, level
@@ -36,16 +44,32 @@ cdef inline void walk_rows(
         for i in range(n):
             step = walk.steps + places[i]
             value = rows[i * stride + step.feature]
-            if any_missing:
-                place = step.right - goes_left(value, step.threshold, step.missing_left)
-            else:
+            if needs == NUMBERS:
                 place = step.right - (value <= step.threshold)
+            else:
+                place = step.right - goes_left(value, step.threshold, step.missing_left)
+            if needs == SETS:
+                code = min(whole_or_huge(value), <size_t>step.set_end)
+                place -= walk.sets[step.set_start + code // 8] >> code % 8 & 1
             moved |= place ^ places[i]
             places[i] = place
         if level >= SHALLOW and not moved:
             break
-    for i in range(n):
-        scores[i] += walk.steps[places[i]].score
+
+
+cdef inline void add_leaves(
+    Walk walk, const real* rows, i64 stride, i64 n, int needs, double* scores
+) noexcept nogil:
+    cdef size_t places[WALKERS]
+    cdef i64 group, row
+    cdef int i
+    for group in range(n // WALKERS):
+        walk_rows(walk, rows + group * WALKERS * stride, stride, WALKERS, needs, places)
+        for i in range(WALKERS):
+            scores[group * WALKERS + i] += walk.steps[places[i]].score
+    for row in range(n - n % WALKERS, n):
+        walk_rows(walk, rows + row * stride, stride, 1, needs, places)
+        scores[row] += walk.steps[places[0]].score
 
 
 @cython.final
@@ -58,74 +82,82 @@ cdef class Walker:
     def __init__(self, trees, const uint8_t[::1] rounds_thresholds):
         """`rounds_thresholds` marks the float64 columns that will be given as float32."""
         cdef i64 index, n_steps = sum([len(tree.packed) for tree in trees]) // sizeof(Node)
-        cdef const Node* nodes
+        cdef Layout layout
         self.arena = Arena()
-        cdef Step* steps = <Step*>self.arena.take(n_steps * sizeof(Step) + len(trees) * sizeof(Walk))
-        self.walks = <Walk*>(steps + n_steps)
+        layout.steps = <Step*>self.arena.take(n_steps * sizeof(Step) + len(trees) * sizeof(Walk))
+        layout.rounds_thresholds = &rounds_thresholds[0]
+        self.walks = <Walk*>(layout.steps + n_steps)
         for index, tree in enumerate(trees):
-            nodes, n_steps = <const Node*>PyBytes_AS_STRING(tree.packed), 1
+            layout.nodes = <const Node*>PyBytes_AS_STRING(tree.packed)
+            layout.rate, layout.n_steps, layout.sets = tree.rate, 1, NULL
+            if tree.packed_sets:
+                layout.sets = <uint8_t*>self.arena.zeros(
+                    1 + sum([set_end(packed) // 8 + 1 for packed in tree.packed_sets])
+                )
+                layout.n_set_bytes = 1  # the first byte is the empty set, of all other nodes
             self.walks[index] = Walk(
-                steps, lay_out(nodes, 0, tree.rate, &rounds_thresholds[0], steps, 0, &n_steps)
+                layout.steps, layout.sets, lay_out(&layout, 0, 0, tree.packed_sets), tree.output
             )
-            steps += n_steps
+            layout.steps += layout.n_steps
 
-    def add_scores(self, const real[:, ::1] block, double[::1] scores, i64 n_trees):
-        """Advance each row's score by the first `n_trees` trees, in order."""
-        cdef i64 n = block.shape[0], stride = block.shape[1], first = 0, end, tree, group, row
+    def add_scores(self, const real[:, ::1] block, double[:, :] scores, i64 n_trees):
+        """Advance the scores, which lie output after output, by the first `n_trees` trees."""
+        cdef i64 stride = block.shape[1], first = 0, n, tree, cell
         cdef i64 batch = WALKERS * max(2, WALK_BYTES // (WALKERS * stride * <i64>sizeof(real)))
-        cdef const real* rows = &block[0, 0]
-        cdef double* out = &scores[0]
+        cdef const real* rows
         cdef int any_missing
         cdef Walk walk
         with nogil:
-            while first < n:
-                end, any_missing = min(n, first + batch), False
-                for row in range(first * stride, end * stride):
-                    any_missing |= rows[row] != rows[row]
+            while first < block.shape[0]:
+                rows, n = &block[first, 0], min(batch, block.shape[0] - first)
+                any_missing = False
+                for cell in range(n * stride):
+                    any_missing |= rows[cell] != rows[cell]
                 for tree in range(n_trees):
                     walk = self.walks[tree]
-                    for group in range((end - first) // WALKERS):
-                        row = first + group * WALKERS
-                        if any_missing:
-                            walk_rows(walk, rows + row * stride, stride, WALKERS, True, out + row)
-                        else:
-                            walk_rows(walk, rows + row * stride, stride, WALKERS, False, out + row)
-                    for row in range(end - (end - first) % WALKERS, end):
-                        walk_rows(walk, rows + row * stride, stride, 1, True, out + row)
-                first = end
+                    if walk.sets:
+                        add_leaves(walk, rows, stride, n, SETS, &scores[walk.output, first])
+                    elif any_missing:
+                        add_leaves(walk, rows, stride, n, MISSING, &scores[walk.output, first])
+                    else:
+                        add_leaves(walk, rows, stride, n, NUMBERS, &scores[walk.output, first])
+                first += n
 
 
-cdef int lay_out(
-    const Node* nodes,
-    i64 index,
-    double rate,
-    const uint8_t* rounds_thresholds,
-    Step* steps,
-    i64 place,
-    i64* n_steps,
-) noexcept nogil:
+cdef struct Layout:
+    # One tree on its way from nodes to steps.
+    const Node* nodes
+    const uint8_t* rounds_thresholds
+    double rate
+    Step* steps
+    uint8_t* sets
+    i64 n_steps, n_set_bytes
+
+
+cdef inline i64 set_end(bytes packed) noexcept:
+    """One more than a set's greatest code."""
+    return (<const uint16_t*>PyBytes_AS_STRING(packed))[len(packed) // 2 - 1] + 1
+
+
+cdef int lay_out(Layout* layout, i64 index, i64 place, tuple packed_sets) except -1:
     """Put a node at `place` and its descendants at the next free ones. Returns its height."""
-    cdef Node node = nodes[index]
-    cdef i64 left = n_steps[0]
+    cdef Node node = layout.nodes[index]
+    cdef Step* step = &layout.steps[place]
+    cdef i64 left = layout.n_steps, i
+    cdef const uint16_t* codes
     if node.feature < 0:
-        steps[place] = Step(INFINITY, rate * node.value, 0, place + 1, True, 0)
+        step[0] = Step(INFINITY, layout.rate * node.value, 0, place + 1, 0, 0, True)
         return 0
-    if rounds_thresholds[node.feature]:
-        node.threshold = float32_threshold(node.threshold)
-    steps[place] = Step(node.threshold, 0.0, node.feature, left + 1, node.missing_left, 0)
-    n_steps[0] += 2
-    cdef int height = lay_out(nodes, node.left, rate, rounds_thresholds, steps, left, n_steps)
-    return 1 + max(height, lay_out(nodes, node.right, rate, rounds_thresholds, steps, left + 1, n_steps))
-
-
-def apply_link(int kind, double[::1] scores):
-    """Turn raw scores into the label's scale, in place."""
-    cdef i64 i, n = len(scores)
-    cdef double* values = &scores[0]
-    with nogil:
-        if kind == LOGLOSS:
-            for i in range(n):
-                values[i] = link_of(LOGLOSS, values[i])
-        elif kind == POISSON:
-            for i in range(n):
-                values[i] = link_of(POISSON, values[i])
+    step[0] = Step(node.threshold, 0.0, node.feature, left + 1, 0, 0, node.missing_left)
+    if node.category_set >= 0:
+        packed = packed_sets[node.category_set]
+        step.threshold, step.set_start, step.set_end = -INFINITY, layout.n_set_bytes, set_end(packed)
+        codes = <const uint16_t*>PyBytes_AS_STRING(packed)
+        for i in range(len(packed) // 2):
+            layout.sets[step.set_start + codes[i] // 8] |= 1 << codes[i] % 8
+        layout.n_set_bytes += step.set_end // 8 + 1
+    elif layout.rounds_thresholds[node.feature]:
+        step.threshold = float32_threshold(node.threshold)
+    layout.n_steps += 2
+    cdef int height = lay_out(layout, node.left, left, packed_sets)
+    return 1 + max(height, lay_out(layout, node.right, left + 1, packed_sets))

@@ -7,9 +7,10 @@ from typing import Any, Final
 import numpy as np
 
 from bonsai.fast.cpu.threads import threads_for
-from bonsai.fast.data import Floats, Table, starting_scores
+from bonsai.fast.data import Floats, shaped, starting_scores
 from bonsai.fast.objectives import kind_of
-from bonsai.reference.forest import Column, Forest, Precision, Tree
+from bonsai.fast.table import Table
+from bonsai.reference.forest import Column, Forest, Tree
 
 WALKS_A_THREAD: Final = 50_000  # rows × trees, below which starting a thread costs more
 WALKS_A_TASK: Final = 1 << 21  # a few hundredths of a second, so that Ctrl-C is soon seen
@@ -22,24 +23,25 @@ class CpuPredictor:
         self.kernels = kernels
         self.forest = forest
         self.kind = kind_of(forest.objective)
-        self.walkers: dict[Precision, Any] = {}
+        self.walkers: dict[bytes, Any] = {}
 
     def __call__(
         self, table: Table, offsets: Floats | None, n_trees: int, raw: bool, n_threads: int | None
     ) -> Floats:
-        if table.precision not in self.walkers:
-            rounds = rounded_thresholds(self.forest.columns, table)
-            self.walkers[table.precision] = self.kernels.Walker(self.forest.trees, rounds)
-        walker = self.walkers[table.precision]
+        rounds = rounded_thresholds(self.forest.columns, table)
+        if rounds not in self.walkers:
+            self.walkers[rounds] = self.kernels.Walker(self.forest.trees, rounds)
+        walker = self.walkers[rounds]
         table = table.as_trained(self.forest.columns)
-        scores = starting_scores(self.forest.base_score, offsets, table.n_rows)
+        scores = np.empty((len(self.forest.base_scores), table.n_rows))
+        starting_scores(self.forest, offsets, scores)
         size = threads_for(n_threads, table.n_rows * (n_trees + 1) // WALKS_A_THREAD)
         blocks = table.blocks(min(WALKS_A_TASK // (n_trees + 1), table.n_rows // size) + 1)
 
         def predict_block(task: int) -> None:
-            walker.add_scores(table.rows(blocks[task]), scores[blocks[task]], n_trees)
+            walker.add_scores(table.rows(blocks[task]), scores[:, blocks[task]], n_trees)
             if not raw:
-                self.kernels.apply_link(self.kind, scores[blocks[task]])
+                self.kernels.apply_link(self.kind, scores[:, blocks[task]])
 
         if size == 1:
             for task in range(len(blocks)):
@@ -47,25 +49,31 @@ class CpuPredictor:
         else:
             crew = self.kernels.Crew(size)
             crew.lead(lambda: crew.each(predict_block, len(blocks)))
-        return scores
+        return shaped(scores)
 
 
 def rounded_thresholds(columns: Sequence[Column], table: Table) -> bytes:
     """For each column, whether the table brings float32 to thresholds that are float64."""
-    return bytes(table.precision == "float32" and c.precision == "float64" for c in columns)
+    pairs = zip(table.fields, columns, strict=True)
+    return bytes(f.precision == "float32" and c.precision == "float64" for f, c in pairs)
 
 
 class RunningScores:
     """A table's raw scores during a fit, which advance by walking the trees."""
 
     def __init__(
-        self, kernels: ModuleType, crew: Any, table: Table, columns: tuple[Column, ...]
+        self,
+        kernels: ModuleType,
+        crew: Any,
+        table: Table,
+        columns: tuple[Column, ...],
+        n_outputs: int,
     ) -> None:
         self.kernels = kernels
         self.crew = crew
         self.rounds = rounded_thresholds(columns, table)
         self.table = table.as_trained(columns)
-        self.values = np.empty(table.n_rows)
+        self.values = np.empty((n_outputs, table.n_rows))
 
     def add(self, trees: Sequence[Tree]) -> None:
         walker = self.kernels.Walker(trees, self.rounds)
@@ -73,6 +81,8 @@ class RunningScores:
         blocks = self.table.blocks(min(WALKS_A_TASK // len(trees), n_rows // self.crew.size) + 1)
 
         def add_block(task: int) -> None:
-            walker.add_scores(self.table.rows(blocks[task]), self.values[blocks[task]], len(trees))
+            walker.add_scores(
+                self.table.rows(blocks[task]), self.values[:, blocks[task]], len(trees)
+            )
 
         self.crew.each(add_block, len(blocks))

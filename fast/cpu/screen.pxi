@@ -6,7 +6,6 @@
 # how long a search takes and never what it finds.
 
 cdef double SCREEN_SLACK = 1.0 + 2.0**-40  # far more than the roundings of either computation
-cdef double SCREEN_FLOOR = 2.0**-1000  # more than underflow can lose
 cdef double SCREEN_RANGE = 2.0**300  # within this factor of 1, no product here overflows
 
 
@@ -86,7 +85,7 @@ cdef inline void screen_cells(
             for lane in range(WIDTH):
                 ceilings[first + lane] = max(ceilings[first + lane], with_missing[lane])
     for lane in range(tile.n_lanes):
-        ceilings[lane] = (ceilings[lane] * scale * SCREEN_SLACK + SCREEN_FLOOR) - search.parent_score
+        ceilings[lane] = (ceilings[lane] * scale * SCREEN_SLACK + UNDERFLOW) - search.parent_score
 
 
 cdef void screen(

@@ -1,8 +1,10 @@
-# Twin of `reference/split.py`: the scan that both splitters share, and what a splitter owes.
+# Twin of `reference/split.py`: the scan that both splitters share.
 
 cdef enum:
     MOST_FAMILIES = 64  # in one batch
     RUNGS = 256
+
+cdef double UNDERFLOW = 2.0**-1000  # more than a ceiling on a gain can lose that way
 
 
 cdef struct Split:
@@ -11,7 +13,14 @@ cdef struct Split:
     int feature  # −1 until a split is found
     int last_left_code  # for the histogram splitter
     bint missing_left
-    int padding
+    int set_size  # if not 0, so many categories go left; their codes are at `set_start` of a list
+    i64 set_start
+
+
+cdef struct Tally:
+    # The rows of one category. Its code here is 1 more than in the tree, and 0 for missing.
+    Sums sums
+    i64 code
 
 
 cdef struct Bud:
@@ -24,6 +33,7 @@ cdef struct Bud:
     int depth
     bint is_open  # whether it may split
     i64* histogram
+    Tally* tallies
 
 
 cdef struct Family:
@@ -95,6 +105,7 @@ cdef int scan(
     while to_right[rung] != greatest and not (has_missing and to_left[rung] == greatest):
         rung += 1
     best.gain, best.feature, best.left = from_bits(greatest), feature, rung_at(ladder, rung)
+    best.set_size = 0
     if not has_missing:
         best.missing_left = 2 * best.left.count >= search.node.count
     else:
@@ -106,78 +117,3 @@ cdef int scan(
 
 cdef inline bint holds_all_present(const Search* search, const Ladder* ladder, int rung) noexcept nogil:
     return ladder.counts[rung] + ladder.missing.count == search.node.count
-
-
-cdef class Splitter:
-    """Finds the best splits of a batch of nodes, and tells the partition how to follow them."""
-
-    cdef Crew crew
-    cdef Arena arena
-    cdef Partition partition
-    cdef Derivatives derivatives
-    cdef Sampler features
-    cdef const double* directions
-    cdef double min_gain_to_split
-    cdef int max_depth
-    cdef int batch_size  # how many nodes it wants to be split at once
-    cdef Family families[MOST_FAMILIES]
-    cdef int n_families
-    cdef Split* bests  # of each worker, for each member of each family
-    cdef uint32_t* deck
-
-    def __init__(self, plan, Partition partition):
-        params = plan.params
-        self.crew, self.arena = partition.rows.crew, Arena()
-        self.partition, self.derivatives = partition, partition.derivatives
-        self.features = Sampler(
-            params.random_seed,
-            sampling.FEATURE_PURPOSE,
-            len(plan.columns),
-            params.feature_fraction,
-            shuffles=True,
-        )
-        self.directions = <double*>self.arena.keep(np.array(plan.directions, np.float64))
-        self.min_gain_to_split, self.max_depth = params.min_gain_to_split, params.max_depth
-        self.batch_size = MOST_FAMILIES
-        self.bests = <Split*>self.arena.take(self.crew.size * 2 * MOST_FAMILIES * sizeof(Split))
-        self.deck = <uint32_t*>self.arena.take(len(plan.columns) * sizeof(uint32_t))
-
-    cdef inline Split* best_of(self, int worker, int family, bint is_larger) noexcept nogil:
-        return self.bests + (worker * MOST_FAMILIES + family) * 2 + is_larger
-
-    cdef int search(self) except -1 nogil:
-        """Set the `split` of every open member of the families."""
-        cdef int worker, family, is_larger
-        cdef Split* best
-        cdef Bud* bud
-        for worker in range(self.crew.size):
-            for family in range(self.n_families):
-                for is_larger in range(2):
-                    best = self.best_of(worker, family, is_larger)
-                    best.gain, best.feature = self.min_gain_to_split, -1
-        self.scan_families()
-        for worker in range(self.crew.size):
-            for family in range(self.n_families):
-                for is_larger in range(2):
-                    best = self.best_of(worker, family, is_larger)
-                    bud = self.families[family].larger if is_larger else self.families[family].smaller
-                    if best.feature >= 0 and beats(best.gain, best.feature, &bud.split):
-                        bud.split = best[0]
-        return 0
-
-    cdef int begin(self, i64 round_index) except -1 nogil:
-        """Make ready for a new tree, whose rows have been dealt."""
-        self.features.begin(round_index, self.deck)
-        return 0
-
-    cdef int scan_families(self) except -1 nogil:
-        """Scan every sampled feature of every open member into the workers' `bests`."""
-
-    cdef void plan_route(self, const Split* split, Route* route) noexcept nogil:
-        """Say how the partition follows a split."""
-
-    cdef void write_codes(self, const Split* split, Span span) noexcept nogil:
-        """Make the route's codes ready for these rows, if they are not stored."""
-
-    cdef void release(self, Bud* bud) noexcept nogil:
-        """Take back what was held for a node whose children will not be searched."""

@@ -180,9 +180,9 @@ cdef inline i64 move_to_front(
     return front
 
 
-def plain_mean(Crew crew, const double[::1] values):
-    """The mean of values of equal weight."""
-    cdef Mean mean = Mean(crew, len(values), None)
+def weighted_mean(Crew crew, const double[::1] values, weights):
+    """`mean`. A `weights` of None stands for weights of 1."""
+    cdef Mean mean = Mean(crew, len(values), weights)
     cdef double result
     with nogil:
         result = mean.of(&values[0])

@@ -1,15 +1,21 @@
 """Gradient-boosted trees with an executable specification."""
 
+import ctypes
+from contextlib import suppress
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from bonsai.reference import EvalSet, Progress
+from bonsai.reference import EvalSet, Metric, Progress
 
 if TYPE_CHECKING:
     from bonsai.fast import Model, load, train
 
 __version__ = "0.1.0"
-__all__ = ["EvalSet", "Model", "Progress", "load", "train"]
+__all__ = ["EvalSet", "Metric", "Model", "Progress", "load", "train"]
+
+# threadpoolctl limits only the runtimes that are loaded, and our kernels load at the first fit.
+with suppress(OSError):
+    ctypes.CDLL("libgomp.so.1")
 
 
 def __getattr__(name: str) -> Any:

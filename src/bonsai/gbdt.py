@@ -11,10 +11,12 @@ from typing import Any
 import numpy as np
 
 from bonsai.fast import train
-from bonsai.fast.data import Floats, read_table
-from bonsai.reference.data import label_range, read_vector, to_float
-from bonsai.reference.forest import Forest
+from bonsai.fast.data import Floats, as_real_array
+from bonsai.reference.cells import is_sequence, to_float
+from bonsai.reference.data import label_range, read_vector
+from bonsai.reference.forest import Forest, Objective
 from bonsai.reference.model_file import decode
+from bonsai.reference.parsing import to_integer
 from bonsai.reference.predict import goes_left
 from bonsai.reference.summation import mean
 
@@ -54,11 +56,14 @@ def gbdt_fit(
 
     Without rows, columns or trees, or if `X` is too short, the model is the mean of `y` alone.
     """
-    n_rows = len(y)
+    check_flat(X)
+    n_rows, n_cols = len(y), whole_columns(n_cols)
     if n_rows == 0:
         return GBDTModel()
     if n_cols <= 0 or n_trees <= 0 or len(X) < n_rows * n_cols:
-        return GBDTModel(mean(read_vector(y, label_range("mse"), n_rows), [1.0] * n_rows))
+        return GBDTModel(
+            mean(read_vector(y, label_range(Objective("mse")), n_rows), [1.0] * n_rows)
+        )
     if len(X) > n_rows * n_cols:
         raise ValueError(f"X has {len(X)} numbers, but {n_rows} rows of {n_cols} need fewer")
     params = {
@@ -77,16 +82,37 @@ def gbdt_fit(
     return flatten(decode(fit(params, as_rows(X, n_cols), y).to_bytes()))
 
 
+def check_flat(X: Sequence[float]) -> None:
+    """A list of rows would look like a flat table that is too short."""
+    if len(X) and is_sequence(next(iter(X))):
+        raise ValueError(
+            "X must be flat, row after row, but it holds rows; bonsai.train takes those"
+        )
+
+
+def whole_columns(n_cols: int) -> int:
+    """The number of columns as an int."""
+    whole = to_integer(n_cols)
+    if whole is None:
+        raise ValueError(f"n_cols is {n_cols!r}, but must be a whole number")
+    return whole
+
+
 def as_rows(X: Sequence[float], n_cols: int) -> Floats:
     """A flat table as float64 rows."""
+    check_flat(X)
+    n_cols = whole_columns(n_cols)
     if n_cols <= 0 or len(X) % n_cols:
         raise ValueError(f"X has {len(X)} numbers, which do not make rows of n_cols = {n_cols}")
-    return read_table(np.reshape(X, (-1, n_cols))).rows(slice(None)).astype(np.float64)
+    array = as_real_array(X)
+    if array is None:
+        array = np.array([to_float(cell, "X", *divmod(i, n_cols)) for i, cell in enumerate(X)])
+    return array.astype(np.float64).reshape(-1, n_cols)
 
 
 def flatten(forest: Forest) -> GBDTModel:
     """The forest's trees, end to end."""
-    model = GBDTModel(forest.base_score)
+    model = GBDTModel(forest.base_scores[0])
     for tree in forest.trees:
         root = gbdt_n_nodes(model)
         model.tree_root.append(root)

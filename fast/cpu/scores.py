@@ -1,0 +1,76 @@
+"""Labelled rows with their running scores, and twin of `reference/metrics.py`."""
+
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from bonsai.fast.cpu.predict import RunningScores
+from bonsai.fast.data import Examples, Floats, shaped, starting_scores
+from bonsai.fast.objectives import kind_of, loss_behind, setting_of
+from bonsai.reference.forest import Forest
+from bonsai.reference.monitor import Outcomes
+from bonsai.reference.plan import Plan
+from bonsai.reference.summation import unit_below
+
+
+class ScoredSet:
+    """The training set or an evaluation set, with the raw scores of the trees so far."""
+
+    def __init__(self, kernels: ModuleType, crew: Any, plan: Plan, examples: Examples) -> None:
+        self.kernels = kernels
+        self.crew = crew
+        self.objective = objective = plan.objective
+        self.examples = examples
+        self.scores = RunningScores(
+            kernels, crew, examples.table, plan.columns, objective.n_outputs
+        )
+        self.rows = kernels.ScoredSet(
+            crew, kind_of(objective), setting_of(objective), examples, self.scores.values
+        )
+
+    def start(self, forest: Forest) -> None:
+        starting_scores(forest, self.examples.offsets, self.scores.values)
+        if forest.trees:
+            self.scores.add(forest.trees)
+
+    def measure(self, metric: str) -> float:
+        if metric == "auc":
+            return self.area_under_curve()
+        if metric == "accuracy":
+            return float(self.rows.accuracy())
+        loss = loss_behind(metric, self.objective)
+        return float(self.rows.loss(kind_of(loss), setting_of(loss)))
+
+    def outcomes(self) -> Outcomes:
+        predictions = self.scores.values.copy()
+        self.kernels.apply_link(kind_of(self.objective), predictions)
+        weights = self.examples.weights
+        ones = np.ones(self.examples.n_rows)
+        return Outcomes(
+            self.examples.labels, shaped(predictions), ones if weights is None else weights
+        )
+
+    def area_under_curve(self) -> float:
+        scores, weights = self.scores.values[0], self.examples.weights
+        is_positive = self.examples.labels > 0.5
+        if is_positive.all() or not is_positive.any():
+            return 0.5
+        positives, positive_weights = ranked(scores, weights, is_positive)
+        negatives, negative_weights = ranked(scores, weights, ~is_positive)
+        halves = [negatives.searchsorted(positives, side) for side in ("left", "right")]
+        total = len(negatives)  # unit weights are 2^29 units each, which changes no ratio
+        if weights is not None and negative_weights is not None:
+            units = np.ceil(negative_weights / unit_below(float(weights.max()))).astype(np.int64)
+            running = np.concatenate([[0], units.cumsum()])
+            halves, total = [running[places] for places in halves], int(running[-1])
+        shares = (halves[0] + halves[1]).astype(np.float64) / float(2 * total)
+        return float(self.kernels.weighted_mean(self.crew, shares, positive_weights))
+
+
+def ranked(scores: Floats, weights: Floats | None, chosen: Any) -> tuple[Floats, Floats | None]:
+    """The chosen rows' scores, ascending, and their weights in that order."""
+    if weights is None:
+        return np.sort(scores[chosen]), None
+    order = scores[chosen].argsort()
+    return scores[chosen][order], weights[chosen][order]

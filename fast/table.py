@@ -1,0 +1,213 @@
+"""Twin of `reference/table.py`: features where the user left them, copied a block at a time."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, Final
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bonsai.reference import limits
+from bonsai.reference.cells import as_category
+from bonsai.reference.forest import Category, Column, Precision
+from bonsai.reference.schema import Field, codes_of
+
+Features = NDArray[np.floating[Any]]
+Rows = NDArray[np.intp]
+
+BLOCK_CELLS: Final = 1 << 17
+LEAST_BLOCK_ROWS: Final = 256
+LEAST_COLUMN_ROWS: Final = 1024  # a block of a few columns needs more rows to repay a call to NumPy
+GPU_MEMORY: Final = (2, 13)  # DLPack's kDLCUDA and kDLCUDAManaged
+
+
+def is_on_gpu(values: Any) -> bool:
+    """Whether this is an array in a CUDA card's memory."""
+    if isinstance(values, np.ndarray) or not hasattr(values, "__dlpack_device__"):
+        return False
+    try:
+        return values.__dlpack_device__()[0] in GPU_MEMORY
+    except (TypeError, ValueError, BufferError):  # Arrow refuses to say where nulls are kept
+        return False
+
+
+class Table(ABC):
+    """Features in any layout and numeric type, seen as blocks of one floating-point `dtype`."""
+
+    dtype: np.dtype[Any]
+
+    def __init__(self, fields: tuple[Field, ...], n_rows: int, kept: Rows | None) -> None:
+        self.fields = fields
+        self.kept = kept  # the rows that count, if not all do
+        self.n_rows = n_rows if kept is None else len(kept)
+        self.n_columns = len(fields)
+
+    @abstractmethod
+    def stored(self, position: int) -> NDArray[Any]:
+        """One column as it was given, with the rows that do not count."""
+
+    @abstractmethod
+    def subset(self, rows: Rows) -> "Table":
+        """Some of the rows that count, without a copy of them."""
+
+    @abstractmethod
+    def as_trained(self, columns: tuple[Column, ...]) -> "Table":
+        """`predict.as_trained`: the table with the columns that were trained as float32 rounded."""
+
+    @abstractmethod
+    def cells(self, block: slice, group: range) -> Features:
+        """Some rows of some columns, in any layout. They may be the user's own memory."""
+
+    @property
+    def precisions(self) -> tuple[Precision, ...]:
+        return tuple(field.precision for field in self.fields)
+
+    def among_stored(self, rows: slice | Rows) -> Any:
+        return rows if self.kept is None else self.kept[rows]
+
+    def blocks(
+        self, most_rows: int = limits.ROWS, least_rows: int = LEAST_BLOCK_ROWS
+    ) -> list[slice]:
+        """Runs of rows that are small enough to copy and to keep in the cache."""
+        size = min(most_rows, max(least_rows, BLOCK_CELLS // self.n_columns))
+        return [slice(first, first + size) for first in range(0, self.n_rows, size)]
+
+    def rows(self, block: slice) -> Features:
+        """Some rows, contiguous and aligned. They may be the user's own memory."""
+        values = self.cells(block, range(self.n_columns))
+        is_ready = values.flags.c_contiguous and values.flags.aligned
+        return values if is_ready else values.copy()
+
+    def columns(self, group: range) -> Features:
+        """A copy of some columns, each as one row."""
+        columns = np.empty((len(group), self.n_rows), self.dtype)
+        for block in self.blocks(least_rows=LEAST_COLUMN_ROWS):
+            columns[:, block] = self.cells(block, group).T
+        return columns
+
+    def tally(self, position: int) -> dict[Category, int]:
+        """`schema.AnyTable.tally`."""
+        field, values = self.fields[position], self.stored(position)[self.among_stored(slice(None))]
+        if field.kind == "category":
+            counts = np.bincount(values.astype(np.intp) + 1, minlength=len(field.levels) + 1)[1:]
+            levels = field.levels
+        else:
+            distinct, counts = np.unique(values[values == values], return_counts=True)
+            levels = [as_category(value, field.precision) for value in distinct.tolist()]
+        tally: Counter[Category] = Counter()
+        for place in np.flatnonzero(counts).tolist():
+            tally[levels[place]] += int(counts[place])
+        return tally
+
+    def select(self, positions: list[int], columns: tuple[Column, ...]) -> "Table":
+        """`schema.AnyTable.select`."""
+        arrays, fields = [], []
+        for position, column in zip(positions, columns, strict=True):
+            field = self.fields[position]
+            is_coded = "category" in (column.kind, field.kind)
+            arrays.append(self.codes(position, column) if is_coded else self.stored(position))
+            fields.append(Field(None, "float32" if is_coded else field.precision))
+        return Frame(arrays, tuple(fields), len(arrays[0]), self.kept)
+
+    def codes(self, position: int, column: Column) -> NDArray[np.float32]:
+        """A column as the codes that the model has for its values."""
+        field, values = self.fields[position], self.stored(position)
+        levels: Sequence[Category] = field.levels
+        if field.kind != "category":
+            distinct, values = np.unique(values, return_inverse=True)  # NaN is last, and once
+            levels = [as_category(x, field.precision) for x in distinct.tolist() if x == x]
+        known = codes_of(column)
+        codes = np.array([*(known.get(x, np.nan) for x in levels), np.nan], np.float32)
+        return codes.take(values)
+
+
+class Grid(Table):
+    """One array of numbers."""
+
+    def __init__(
+        self,
+        array: NDArray[Any],
+        precision: Precision,
+        kept: Rows | None = None,
+        rounding: Precision | None = None,
+    ) -> None:
+        super().__init__((Field(None, precision),) * array.shape[1], len(array), kept)
+        self.array = array
+        self.precision: Precision = precision
+        self.dtype = np.dtype(rounding or precision)
+
+    @cached_property
+    def on_host(self) -> NDArray[Any]:
+        """The array, or a copy of one that is on a GPU. The CUDA backend never asks for that."""
+        array: Any = self.array
+        return np.asarray(array.get()) if is_on_gpu(array) else self.array
+
+    def stored(self, position: int) -> NDArray[Any]:
+        return self.on_host[:, position]
+
+    def subset(self, rows: Rows) -> Table:
+        return Grid(self.array, self.precision, self.among_stored(rows))
+
+    def select(self, positions: list[int], columns: tuple[Column, ...]) -> Table:
+        has_categories = any(column.kind == "category" for column in columns)
+        return super().select(positions, columns) if has_categories else self
+
+    def as_trained(self, columns: tuple[Column, ...]) -> Table:
+        if self.precision == "float32" or all(c.precision == "float64" for c in columns):
+            return self
+        if all(column.precision == "float32" for column in columns):
+            return Grid(self.array, self.precision, self.kept, "float32")
+        return super().select(list(range(self.n_columns)), columns).as_trained(columns)
+
+    def cells(self, block: slice, group: range) -> Features:
+        values: Features = self.on_host[self.among_stored(block), group.start : group.stop]
+        return values if values.dtype == self.dtype else rounded(values, self.precision, self.dtype)
+
+
+class Frame(Table):
+    """An array for each column. That of a category field holds places in its levels, or −1."""
+
+    def __init__(
+        self,
+        arrays: Sequence[NDArray[Any]],
+        fields: tuple[Field, ...],
+        n_rows: int,
+        kept: Rows | None = None,
+        roundings: Sequence[Precision] = (),
+    ) -> None:
+        super().__init__(fields, n_rows, kept)
+        self.arrays = arrays
+        self.roundings = roundings or self.precisions
+        self.dtype = np.dtype("float64" if "float64" in self.roundings else "float32")
+
+    def stored(self, position: int) -> NDArray[Any]:
+        return self.arrays[position]
+
+    def subset(self, rows: Rows) -> Table:
+        return Frame(self.arrays, self.fields, len(rows), self.among_stored(rows))
+
+    def as_trained(self, columns: tuple[Column, ...]) -> Table:
+        pairs = zip(self.fields, columns, strict=True)
+        roundings = [min(field.precision, column.precision) for field, column in pairs]
+        return Frame(self.arrays, self.fields, self.n_rows, self.kept, roundings)
+
+    def cells(self, block: slice, group: range) -> Features:
+        rows = self.among_stored(block)
+        cells = np.empty((len(group), len(range(self.n_rows)[block])), self.dtype)
+        for place, position in enumerate(group):
+            values, precision = self.arrays[position][rows], self.fields[position].precision
+            if self.roundings[position] != precision:
+                values = rounded(values, precision, np.dtype(np.float32))
+            cells[place] = values
+        return cells.T
+
+    def columns(self, group: range) -> Features:
+        return self.cells(slice(None), group).T
+
+
+def rounded(values: NDArray[Any], precision: Precision, dtype: np.dtype[Any]) -> Features:
+    """The values in their own precision first, as the reference reads them, and then as `dtype`."""
+    with np.errstate(all="ignore"):  # what float32 cannot hold becomes infinite, by design
+        return values.astype(precision, copy=False).astype(dtype, copy=False)

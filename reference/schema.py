@@ -1,0 +1,157 @@
+"""How a table's columns become a model's: which is which, and which categories each has."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from typing import Final, NamedTuple, Protocol, Self, TypeVar
+
+from bonsai.reference import limits
+from bonsai.reference.cells import in_order
+from bonsai.reference.forest import Category, Column, Kind, Precision
+from bonsai.reference.parsing import suggestion
+
+HOLDS: Final = {"number": "numbers", "time": "dates", "duration": "durations"}
+
+
+class Field(NamedTuple):
+    """A column as the user gave it. Those of arrays and lists have no name."""
+
+    name: str | None
+    precision: Precision
+    kind: Kind = "number"
+    levels: Sequence[Category] = ()  # a category field's distinct values, in any order
+    first_text: tuple[int, str] | None = None  # a row and its value, for errors
+
+
+class AnyTable(Protocol):
+    """What this module needs of a backend's table."""
+
+    @property
+    def fields(self) -> tuple[Field, ...]: ...
+
+    def tally(self, position: int) -> dict[Category, int]:
+        """How many rows have each value that is present in a column."""
+
+    def select(self, positions: list[int], columns: tuple[Column, ...]) -> Self:
+        """These columns, with each category as its code in `columns`, or else missing."""
+
+
+T = TypeVar("T", bound=AnyTable)
+
+
+def default_name(position: int) -> str:
+    """The name of an array's column."""
+    return f"f{position}"
+
+
+def columns_of(table: AnyTable) -> tuple[Column, ...]:
+    """The columns of a new model, before any are declared categorical and any category is known."""
+    check_names_differ(table.fields)
+    return tuple(
+        Column(default_name(position), field.precision)
+        if field.name is None
+        else Column(field.name, field.precision, field.kind)
+        for position, field in enumerate(table.fields)
+    )
+
+
+def check_names_differ(fields: Sequence[Field]) -> None:
+    """Columns are matched by name, so two must not share one."""
+    for name, count in Counter(field.name for field in fields).items():
+        if name is not None and count > 1:
+            raise ValueError(f"X has {count} columns named {name!r}; each needs a name of its own")
+
+
+def with_categories(
+    table: AnyTable, columns: tuple[Column, ...], least_rows: int
+) -> tuple[Column, ...]:
+    """The columns, with every category added that has enough rows in the table to be split on."""
+    learnt = list(columns)
+    for index, position in enumerate(positions_of(table.fields, columns)):
+        column = columns[index]
+        if column.kind == "category":
+            tally = table.tally(position)
+            check_identifiable(column, table.fields[position], tally)
+            common = {value for value, count in tally.items() if count >= least_rows}
+            new = sorted(in_order(common - set(column.categories)), key=lambda x: -tally[x])
+            kept = in_order(set(new[: limits.CATEGORIES - len(column.categories)]))
+            learnt[index] = column._replace(categories=column.categories + kept)
+    return tuple(learnt)
+
+
+def check_identifiable(column: Column, field: Field, values: Collection[Category]) -> None:
+    """An array's numbers are read as floats, which from 2^53 on no longer tell integers apart."""
+    limit = 2**53 if field.name is None else float("inf")
+    for value in values:
+        if not isinstance(value, str) and abs(value) >= limit:
+            raise ValueError(
+                f"column {column.name!r} has the category {value!r}; give values so large as text"
+            )
+
+
+def codes_of(column: Column) -> dict[Category, float]:
+    """Each category's code, as the number that stands for it in a table."""
+    return {value: float(code) for code, value in enumerate(column.categories)}
+
+
+def conform(table: T, columns: tuple[Column, ...]) -> T:
+    """The table with exactly the model's columns, all of them numbers."""
+    positions = positions_of(table.fields, columns)
+    for column, position in zip(columns, positions, strict=True):
+        if table.fields[position].kind != column.kind or column.kind == "category":
+            check_kind(table, position, column)
+    return table.select(positions, columns)
+
+
+def is_by_name(names: Collection[str | None], columns: tuple[Column, ...]) -> bool:
+    """Columns are matched by name, unless the table or the model's training table had none."""
+    if None in names:
+        return False
+    is_unnamed = all(column.name == default_name(i) for i, column in enumerate(columns))
+    return not is_unnamed or any(column.name in names for column in columns)
+
+
+def positions_of(fields: Sequence[Field], columns: tuple[Column, ...]) -> list[int]:
+    """Where the table has each of the model's columns. By name, others may lie between."""
+    places = {field.name: position for position, field in enumerate(fields)}
+    if not is_by_name(places, columns):
+        if len(fields) != len(columns):
+            raise ValueError(f"X has {len(fields)} columns, but training had {len(columns)}")
+        return list(range(len(columns)))
+    wanted = {column.name for column in columns}
+    check_names_differ([field for field in fields if field.name in wanted])
+    lacking = [column.name for column in columns if column.name not in places]
+    if lacking:
+        others = [str(name) for name in places if name not in wanted]
+        more = f" and {len(lacking) - 1} more" if len(lacking) > 1 else ""
+        raise ValueError(
+            f"X lacks the column {lacking[0]!r}{more}, which training had"
+            + suggestion(lacking[0], others)
+        )
+    return [places[column.name] for column in columns]
+
+
+def check_kind(table: AnyTable, position: int, column: Column) -> None:
+    """Refuse a column that holds another kind of thing than it did, unless it holds nothing."""
+    field = table.fields[position]
+    if column.kind == "category" and field.kind in ("category", "number"):
+        known = {isinstance(value, str) for value in column.categories}
+        given = {isinstance(value, str) for value in field.levels} or {False}
+        if not known or known & given:
+            return
+        was, now = ("text", "numbers") if True in known else ("numbers", "text")
+    elif field.name is None and field.first_text:
+        row, text = field.first_text
+        raise ValueError(
+            f"X holds text ({text!r:.60}) in row {row}, column {position}; it must be a number, "
+            "unless data.categorical lists that column in training"
+        )
+    elif field.name is None:
+        return  # an array gives dates and durations as seconds
+    else:
+        was = HOLDS.get(column.kind, "categories")
+        now = HOLDS.get(field.kind, "text" if field.first_text else "categories")
+    if table.tally(position):
+        example = (
+            f" ({field.first_text[1]!r:.60}, row {field.first_text[0]})" if field.first_text else ""
+        )
+        raise ValueError(f"column {column.name!r} holds {now}{example}; it held {was} in training")
