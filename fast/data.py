@@ -150,4 +150,4 @@ def starting_scores(forest: Forest, offsets: Floats | None, scores: Floats) -> F
 
 def shaped(scores: Floats) -> Floats:
     """Scores that lie output after output, as users get them: a number or a row of them a row."""
-    return scores[0] if len(scores) == 1 else scores.T
+    return scores[0] if len(scores) == 1 else np.ascontiguousarray(scores.T)

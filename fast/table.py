@@ -119,8 +119,9 @@ class Table(ABC):
             distinct, values = np.unique(values, return_inverse=True)  # NaN is last, and once
             levels = [as_category(x, field.precision) for x in distinct.tolist() if x == x]
         known = codes_of(column)
-        codes = np.array([*(known.get(x, np.nan) for x in levels), np.nan], np.float32)
-        return codes.take(values)
+        by_place = [*(known.get(level, np.nan) for level in levels), np.nan]
+        codes: NDArray[np.float32] = np.array(by_place, np.float32)[values]
+        return codes
 
 
 class Grid(Table):
