@@ -21,6 +21,7 @@ from bonsai.reference.schema import conform
 Floats = NDArray[np.float64]
 
 REAL_KINDS: Final = "fiub"
+FRAME_LIBRARIES: Final = frozenset(("pandas", "polars", "pyarrow", "narwhals"))
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,10 @@ def as_real_array(values: Any) -> NDArray[Any] | None:
 
 def read_table(X: Any, columns: tuple[Column, ...] = ()) -> Table:
     """Features from a frame, an array or a list of rows. `columns` are the model's, if known."""
+    if hasattr(type(X), "columns"):  # asking a lazy frame itself would set it to work
+        from bonsai.fast.frames import read_frame
+
+        return read_frame(X, columns)
     listed.check_container(X)
     if is_on_gpu(X):
         from bonsai.fast.cuda.dlpack import borrow_table
@@ -87,8 +92,18 @@ def from_lists(table: listed.Table) -> Table:
     return Frame(arrays, table.fields, len(array))
 
 
+def without_frame(values: Any, name: str) -> Any:
+    """A series or a one-column table of pandas, polars or Arrow as an array. All else as it is."""
+    if FRAME_LIBRARIES.isdisjoint(c.__module__.partition(".")[0] for c in type(values).__mro__):
+        return values
+    from bonsai.fast.frames import read_series
+
+    return read_series(values, name)
+
+
 def read_vector(values: Any, allowed: Range, n_rows: int) -> Floats:
     """One number a row, from a flat sequence or a single column."""
+    values = without_frame(values, allowed.name)
     if is_on_gpu(values):
         from bonsai.fast.cuda.dlpack import borrow
 

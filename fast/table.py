@@ -90,7 +90,7 @@ class Table(ABC):
     def tally(self, position: int) -> dict[Category, int]:
         """`schema.AnyTable.tally`."""
         field, values = self.fields[position], self.stored(position)[self.among_stored(slice(None))]
-        if field.kind == "category":
+        if field.is_coded:
             counts = np.bincount(values.astype(np.intp) + 1, minlength=len(field.levels) + 1)[1:]
             levels = field.levels
         else:
@@ -105,23 +105,29 @@ class Table(ABC):
         """`schema.AnyTable.select`."""
         arrays, fields = [], []
         for position, column in zip(positions, columns, strict=True):
-            field = self.fields[position]
-            is_coded = "category" in (column.kind, field.kind)
-            arrays.append(self.codes(position, column) if is_coded else self.stored(position))
-            fields.append(Field(None, "float32" if is_coded else field.precision))
+            is_category = column.kind == "category"
+            arrays.append(self.codes(position, column) if is_category else self.numbers(position))
+            fields.append(
+                Field(None, "float32" if is_category else self.fields[position].precision)
+            )
         return Frame(arrays, tuple(fields), len(arrays[0]), self.kept)
+
+    def numbers(self, position: int) -> NDArray[Any]:
+        """A column as numbers. `schema.check_kind` has seen that no row that counts holds text."""
+        field, values = self.fields[position], self.stored(position)
+        if not field.is_coded:
+            return values
+        return decoded(values, [np.nan if isinstance(x, str) else x for x in field.levels], float)
 
     def codes(self, position: int, column: Column) -> NDArray[np.float32]:
         """A column as the codes that the model has for its values."""
         field, values = self.fields[position], self.stored(position)
         levels: Sequence[Category] = field.levels
-        if field.kind != "category":
+        if not field.is_coded:
             distinct, values = np.unique(values, return_inverse=True)  # NaN is last, and once
             levels = [as_category(x, field.precision) for x in distinct.tolist() if x == x]
         known = codes_of(column)
-        by_place = [*(known.get(level, np.nan) for level in levels), np.nan]
-        codes: NDArray[np.float32] = np.array(by_place, np.float32)[values]
-        return codes
+        return decoded(values, [known.get(level, np.nan) for level in levels], np.float32)
 
 
 class Grid(Table):
@@ -168,7 +174,7 @@ class Grid(Table):
 
 
 class Frame(Table):
-    """An array for each column. That of a category field holds places in its levels, or −1."""
+    """An array for each column. That of a coded field holds places in its levels, or −1."""
 
     def __init__(
         self,
@@ -206,6 +212,12 @@ class Frame(Table):
 
     def columns(self, group: range) -> Features:
         return self.cells(slice(None), group).T
+
+
+def decoded(places: NDArray[Any], levels: Sequence[Any], dtype: Any) -> NDArray[Any]:
+    """The level at each place, and NaN for −1."""
+    values: NDArray[Any] = np.array([*levels, np.nan], dtype)[places]
+    return values
 
 
 def rounded(values: NDArray[Any], precision: Precision, dtype: np.dtype[Any]) -> Features:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bonsai.fast.backends import backend_named, checked_threads
-from bonsai.fast.data import read_examples
+from bonsai.fast.data import read_examples, without_frame
 from bonsai.fast.model import Model
 from bonsai.reference.boosting import Callback, boost, checked_callbacks
 from bonsai.reference.data import EvalSet
@@ -50,7 +50,7 @@ def train(
     """
     chosen, n_threads = backend_named(backend), checked_threads(n_threads)
     listeners = checked_callbacks(callbacks)
-    given = EvalSet(X, y, sample_weight, offset)
+    given = EvalSet(X, without_frame(y, "y"), sample_weight, offset)
     job = prepare(partial(read_examples, chosen.mean), params, given, group, eval_set, init_model)
     make_model = partial(Model, backend=backend)
     return chosen.fit(

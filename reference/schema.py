@@ -18,8 +18,13 @@ class Field(NamedTuple):
     name: str | None
     precision: Precision
     kind: Kind = "number"
-    levels: Sequence[Category] = ()  # a category field's distinct values, in any order
+    levels: Sequence[Category] = ()  # its values, in any order, if rows hold places in them
     first_text: tuple[int, str] | None = None  # a row and its value, for errors
+
+    @property
+    def is_coded(self) -> bool:
+        """Numbers have levels too, where they are mixed with text or too large for a float."""
+        return self.kind == "category" or len(self.levels) > 0
 
 
 class AnyTable(Protocol):
@@ -97,7 +102,8 @@ def conform(table: T, columns: tuple[Column, ...]) -> T:
     """The table with exactly the model's columns, all of them numbers."""
     positions = positions_of(table.fields, columns)
     for column, position in zip(columns, positions, strict=True):
-        if table.fields[position].kind != column.kind or column.kind == "category":
+        field = table.fields[position]
+        if field.kind != column.kind or field.is_coded:
             check_kind(table, position, column)
     return table.select(positions, columns)
 
@@ -133,10 +139,12 @@ def positions_of(fields: Sequence[Field], columns: tuple[Column, ...]) -> list[i
 def check_kind(table: AnyTable, position: int, column: Column) -> None:
     """Refuse a column that holds another kind of thing than it did, unless it holds nothing."""
     field = table.fields[position]
+    if column.kind == "category" and not column.categories:
+        return  # every value counts as missing
     if column.kind == "category" and field.kind in ("category", "number"):
         known = {isinstance(value, str) for value in column.categories}
         given = {isinstance(value, str) for value in field.levels} or {False}
-        if not known or known & given:
+        if known & given:
             return
         was, now = ("text", "numbers") if True in known else ("numbers", "text")
     elif field.name is None and field.first_text:
@@ -147,6 +155,14 @@ def check_kind(table: AnyTable, position: int, column: Column) -> None:
         )
     elif field.name is None:
         return  # an array gives dates and durations as seconds
+    elif column.kind == "number" and field.is_coded and not field.first_text:
+        return  # numbers by value, though they come as categories
+    elif column.kind == field.kind and field.first_text:
+        row, text = field.first_text
+        raise ValueError(
+            f"column {column.name!r} holds text ({text!r:.60}, row {row}) among its numbers; "
+            "it must not, unless data.categorical lists that column in training"
+        )
     else:
         was = HOLDS.get(column.kind, "categories")
         now = HOLDS.get(field.kind, "text" if field.first_text else "categories")
