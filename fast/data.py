@@ -4,12 +4,13 @@ NumPy finds that something is wrong; the reference, which words every error, the
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Final
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bonsai.fast.cache import Cache
 from bonsai.fast.table import Frame, Grid, Table, is_on_gpu
 from bonsai.reference import data, limits
 from bonsai.reference import table as listed
@@ -24,6 +25,14 @@ REAL_KINDS: Final = "fiub"
 FRAME_LIBRARIES: Final = frozenset(("pandas", "polars", "pyarrow", "narwhals"))
 
 
+class Loaded:
+    """A table that is already read, with what fits have worked out about it."""
+
+    def __init__(self, table: Table) -> None:
+        self.table = table
+        self.cache = Cache()
+
+
 @dataclass(frozen=True)
 class Examples:
     """A table with a label for each row. Weights are 1 and offsets 0 where they are None."""
@@ -32,6 +41,7 @@ class Examples:
     labels: Floats
     weights: Floats | None
     offsets: Floats | None
+    cache: Cache = field(default_factory=Cache)  # shared by all that came from one `Loaded`
 
     @property
     def n_rows(self) -> int:
@@ -64,6 +74,8 @@ def as_real_array(values: Any) -> NDArray[Any] | None:
 
 def read_table(X: Any, columns: tuple[Column, ...] = ()) -> Table:
     """Features from a frame, an array or a list of rows. `columns` are the model's, if known."""
+    if isinstance(X, Loaded):
+        return X.table
     if hasattr(type(X), "columns"):  # asking a lazy frame itself would set it to work
         from bonsai.fast.frames import read_frame
 
@@ -83,11 +95,11 @@ def read_table(X: Any, columns: tuple[Column, ...] = ()) -> Table:
 def from_lists(table: listed.Table) -> Table:
     """The reference's table as arrays."""
     array = np.array(table.rows, np.float64).reshape(len(table.rows), len(table.fields))
-    if not any(field.levels for field in table.fields):
+    if not any(one.levels for one in table.fields):
         return Grid(array, "float64")
     arrays = [
-        np.nan_to_num(column, nan=-1).astype(np.int32) if field.levels else column
-        for field, column in zip(table.fields, array.T, strict=True)
+        np.nan_to_num(column, nan=-1).astype(np.int32) if one.levels else column
+        for one, column in zip(table.fields, array.T, strict=True)
     ]
     return Frame(arrays, table.fields, len(array))
 
@@ -138,9 +150,10 @@ def read_examples(
     table = read_table(given.X, columns)
     labels = read_vector(given.y, data.label_range(objective), table.n_rows)
     offsets = read_offsets(given.offset, table.n_rows)
+    cache = given.X.cache if isinstance(given.X, Loaded) else Cache()
     if given.sample_weight is None:
         data.check_rows_remain(table.n_rows, table.n_rows)
-        return Examples(table, labels, None, offsets)
+        return Examples(table, labels, None, offsets, cache)
 
     weights = read_vector(given.sample_weight, data.WEIGHTS, table.n_rows)
     data.check_rows_remain(table.n_rows, int(np.count_nonzero(weights)))
@@ -152,7 +165,7 @@ def read_examples(
     divisor = data.weight_divisor(mean(weights), float(weights.max()), table.n_rows)
     if divisor != 1.0 or weights.min() < limits.LEAST_WEIGHT:
         weights = np.maximum(weights / divisor, limits.LEAST_WEIGHT)
-    return Examples(table, labels, None if (weights == 1.0).all() else weights, offsets)
+    return Examples(table, labels, None if (weights == 1.0).all() else weights, offsets, cache)
 
 
 def starting_scores(forest: Forest, offsets: Floats | None, scores: Floats) -> Floats:

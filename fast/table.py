@@ -53,6 +53,10 @@ class Table(ABC):
         """Some of the rows that count, without a copy of them."""
 
     @abstractmethod
+    def copy(self) -> "Table":
+        """The table in memory of its own."""
+
+    @abstractmethod
     def as_trained(self, columns: tuple[Column, ...]) -> "Table":
         """`predict.as_trained`: the table with the columns that were trained as float32 rounded."""
 
@@ -157,6 +161,9 @@ class Grid(Table):
     def subset(self, rows: Rows) -> Table:
         return Grid(self.array, self.precision, self.among_stored(rows))
 
+    def copy(self) -> Table:
+        return Grid(self.array.astype(self.array.dtype), self.precision, self.kept)
+
     def select(self, positions: list[int], columns: tuple[Column, ...]) -> Table:
         has_categories = any(column.kind == "category" for column in columns)
         return super().select(positions, columns) if has_categories else self
@@ -194,6 +201,9 @@ class Frame(Table):
 
     def subset(self, rows: Rows) -> Table:
         return Frame(self.arrays, self.fields, len(rows), self.among_stored(rows))
+
+    def copy(self) -> Table:
+        return Frame([array.copy() for array in self.arrays], self.fields, self.n_rows, self.kept)
 
     def as_trained(self, columns: tuple[Column, ...]) -> Table:
         pairs = zip(self.fields, columns, strict=True)

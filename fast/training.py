@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from bonsai.fast.backends import backend_named, checked_threads
-from bonsai.fast.data import read_examples, without_frame
+from bonsai.fast.data import read_examples
+from bonsai.fast.dataset import labelled, labelled_sets
 from bonsai.fast.model import Model
 from bonsai.reference.boosting import Callback, boost, checked_callbacks
 from bonsai.reference.data import EvalSet
@@ -18,7 +19,7 @@ from bonsai.reference.params import GivenParams
 def train(
     params: GivenParams,
     X: Any,
-    y: Any,
+    y: Any = None,
     *,
     sample_weight: Any = None,
     offset: Any = None,
@@ -33,8 +34,8 @@ def train(
 
     Args:
         params: A mapping or a list of pairs, such as `{"tree.max_depth": 8}`.
-        X: Features, as a data frame, an array or a list of rows. NaN is missing.
-        y: One label a row.
+        X: Features, as a data frame, an array, a list of rows or a `Dataset`. NaN is missing.
+        y: One label a row. A `Dataset` may bring these, the weights and the offsets.
         sample_weight: One weight a row. A row of weight zero counts as deleted.
         offset: One number a row that is added to its raw score, such as a log exposure.
         group: One query a row, for a ranking objective.
@@ -50,7 +51,8 @@ def train(
     """
     chosen, n_threads = backend_named(backend), checked_threads(n_threads)
     listeners = checked_callbacks(callbacks)
-    given = EvalSet(X, without_frame(y, "y"), sample_weight, offset)
+    given = labelled(EvalSet(X, y, sample_weight, offset))
+    eval_set = labelled_sets(eval_set)
     job = prepare(partial(read_examples, chosen.mean), params, given, group, eval_set, init_model)
     make_model = partial(Model, backend=backend)
     return chosen.fit(

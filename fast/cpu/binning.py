@@ -5,6 +5,7 @@ from typing import Any, Final
 
 import numpy as np
 
+from bonsai.fast.cache import Cache
 from bonsai.fast.data import Floats
 from bonsai.fast.table import Table
 from bonsai.reference.plan import Plan
@@ -14,8 +15,27 @@ GROUP_BYTES: Final = 1 << 20  # of columns that a task sorts, where the table is
 CACHE_LINE: Final = 64
 
 
-def bin_table(kernels: ModuleType, crew: Any, table: Table, plan: Plan) -> Any:
-    """The table's `Bins`."""
+def bin_table(kernels: ModuleType, crew: Any, table: Table, plan: Plan, cache: Cache) -> Any:
+    """The table's `Bins`, which no fit writes to. Each key names all that its result depends on."""
+    given_cuts = frozenset((feature, tuple(cuts)) for feature, cuts in plan.cuts.items())
+    rows = None if table.kept is None else table.kept.tobytes()
+    key = (kernels, plan.columns, rows, plan.params.max_bin, given_cuts)
+    cuts, has_missing = cache.get(key, lambda: table_cuts(kernels, crew, table, plan))
+    n_codes = [len(cuts[i]) + 1 + has_missing[i] for i in range(table.n_columns)]
+    slots = share_slots(n_codes, has_missing, slot_room(table, plan))
+
+    def encode() -> Any:
+        bins, blocks = kernels.Bins(table.n_rows, cuts, has_missing, slots), table.blocks()
+        crew.each(lambda task: bins.fill(table.rows(blocks[task]), blocks[task].start), len(blocks))
+        return bins
+
+    return cache.get((key, tuple(map(tuple, slots))), encode)
+
+
+def table_cuts(
+    kernels: ModuleType, crew: Any, table: Table, plan: Plan
+) -> tuple[list[Floats], list[bool]]:
+    """Each column's cuts, and whether it needs a code for missing values."""
     cuts: list[Floats] = [np.empty(0)] * table.n_columns
     has_missing = [False] * table.n_columns
     groups = column_groups(table, crew.size)
@@ -36,13 +56,7 @@ def bin_table(kernels: ModuleType, crew: Any, table: Table, plan: Plan) -> Any:
                 cuts[feature] = kernels.quantile_cuts(present, plan.params.max_bin)
 
     crew.each(find_cuts, len(groups))
-    n_codes = [len(cuts[i]) + 1 + has_missing[i] for i in range(table.n_columns)]
-    bins = kernels.Bins(
-        table.n_rows, cuts, has_missing, share_slots(n_codes, has_missing, slot_room(table, plan))
-    )
-    blocks = table.blocks()
-    crew.each(lambda task: bins.fill(table.rows(blocks[task]), blocks[task].start), len(blocks))
-    return bins
+    return cuts, has_missing
 
 
 def wide_columns(kernels: ModuleType, crew: Any, table: Table, plan: Plan, partition: Any) -> Any:

@@ -33,7 +33,8 @@ class CpuEngine:
         partition = kernels.Partition(kernels.Derivatives(self.training.rows), sampler)
         wide = wide_columns(kernels, crew, table, plan, partition)
         if params.splitter == "histogram":
-            splitter = kernels.BinnedSplitter(plan, wide, bin_table(kernels, crew, table, plan))
+            bins = bin_table(kernels, crew, table, plan, job.training.cache)
+            splitter = kernels.BinnedSplitter(plan, wide, bins)
         else:
             splitter = exact_splitter(kernels, crew, table, plan, wide)
         self.grower = kernels.Grower(plan, splitter)

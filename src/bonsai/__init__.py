@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any
 from bonsai.reference import EvalSet, Metric, Progress
 
 if TYPE_CHECKING:
-    from bonsai.fast import Model, load, train
+    from bonsai.cross_validation import cv
+    from bonsai.fast import Dataset, Model, load, train
 
 __version__ = "0.1.0"
-__all__ = ["EvalSet", "Metric", "Model", "Progress", "load", "train"]
+__all__ = ["Dataset", "EvalSet", "Metric", "Model", "Progress", "cv", "load", "train"]
 
 # threadpoolctl limits only the runtimes that are loaded, and our kernels load at the first fit.
 with suppress(OSError):
@@ -20,8 +21,10 @@ with suppress(OSError):
 
 def __getattr__(name: str) -> Any:
     """Import on first use, so that `bonsai.reference` loads no NumPy and no extension."""
-    if name in ("Model", "load", "train"):
+    if name in ("Dataset", "Model", "load", "train"):
         return getattr(import_module("bonsai.fast"), name)
+    if name == "cv":
+        return import_module("bonsai.cross_validation").cv
     if name in ("fast", "gbdt"):
         return import_module(f"bonsai.{name}")
     raise AttributeError(f"module 'bonsai' has no attribute {name!r}")
