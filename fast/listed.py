@@ -5,12 +5,13 @@ from importlib import import_module
 import numpy as np
 
 from bonsai.fast.data import Examples, Floats
-from bonsai.fast.protocol import Loop, M, Predictor
+from bonsai.fast.protocol import Loop, M, Predictor, Report
 from bonsai.fast.table import Table
 from bonsai.reference import data
 from bonsai.reference import table as listed
 from bonsai.reference.forest import Forest
 from bonsai.reference.job import Job
+from bonsai.reference.plan import Plan
 
 
 class ListBackend:
@@ -24,6 +25,15 @@ class ListBackend:
     def fit(self, job: Job[Examples], loop: Loop[M], n_threads: int | None) -> M:
         evaluation = [listed_examples(examples) for examples in job.evaluation]
         return loop(self.engine(job.plan, listed_examples(job.training), evaluation))
+
+    def evaluate(
+        self, plan: Plan, forest: Forest, examples: Examples, report: Report, n_threads: int | None
+    ) -> dict[str, float]:
+        measured = listed_examples(examples)
+        no_rows = data.Examples(listed.Table([], measured.table.fields), [], [], [])
+        engine = self.engine(plan, no_rows, [measured])
+        engine.start(forest)
+        return report(engine)
 
     def predictor(self, forest: Forest) -> Predictor:
         def predict(

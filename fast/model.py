@@ -1,15 +1,19 @@
 """`bonsai.Model`: a trained forest that predicts arrays."""
 
 import os
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from bonsai.fast.backends import backend_named, checked_threads
-from bonsai.fast.data import Floats, read_offsets, read_table, shaped
+from bonsai.fast.data import Floats, read_examples, read_offsets, read_table, shaped
 from bonsai.fast.protocol import Predictor
+from bonsai.reference.data import EvalSet
+from bonsai.reference.evaluation import measuring_plan, report
 from bonsai.reference.forest import Forest
+from bonsai.reference.importance import importance
+from bonsai.reference.job import read_evaluation
 from bonsai.reference.model import BaseModel
 from bonsai.reference.model_file import decode, read_forest
 from bonsai.reference.monitor import History
@@ -50,6 +54,30 @@ class Model(BaseModel):
         if table.n_rows == 0:
             return shaped(np.empty((n_outputs, 0)))
         return self.predictor(conform(table, columns), offsets, n_trees, bool(raw), n_threads)
+
+    def evaluate(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        metrics: Any = None,
+        sample_weight: Any = None,
+        offset: Any = None,
+        n_threads: int | None = None,
+    ) -> dict[str, float]:
+        """Each metric by name, with the bits that `eval_history` would show for these rows.
+
+        `metrics` takes what `booster.metrics` does, and is by default the objective's own.
+        """
+        backend, n_threads = backend_named(self.backend), checked_threads(n_threads)
+        plan, given = measuring_plan(self.forest, metrics), EvalSet(X, y, sample_weight, offset)
+        examples = read_evaluation(partial(read_examples, backend.mean), given, plan)
+        measure = partial(report, plan, np.array)
+        return backend.evaluate(plan, self.forest, examples, measure, n_threads)
+
+    def feature_importance(self, kind: str = "gain") -> Floats:
+        """For each of `feature_names`, the total `gain`, `splits` or `cover` of its splits."""
+        return np.array(importance(self.forest, kind), np.float64)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds the model file, so it opens on any machine and in any later release."""

@@ -8,9 +8,12 @@ from bonsai.fast.table import Table
 from bonsai.reference.boosting import Engine
 from bonsai.reference.forest import Forest
 from bonsai.reference.job import Job
+from bonsai.reference.monitor import Measurer
+from bonsai.reference.plan import Plan
 
 M = TypeVar("M")
 Loop = Callable[[Engine], M]
+Report = Callable[[Measurer], dict[str, float]]
 
 
 class Predictor(Protocol):
@@ -27,6 +30,11 @@ class Backend(Protocol):
 
     def fit(self, job: Job[Examples], loop: Loop[M], n_threads: int | None) -> M:
         """Make an engine for the job, run the boosting loop on it, and return what that returns."""
+
+    def evaluate(
+        self, plan: Plan, forest: Forest, examples: Examples, report: Report, n_threads: int | None
+    ) -> dict[str, float]:
+        """Call `report` with a measurer whose set 0 is the examples, at the forest's scores."""
 
     def predictor(self, forest: Forest) -> Predictor:
         """A predictor for the forest."""

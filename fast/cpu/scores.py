@@ -68,6 +68,19 @@ class ScoredSet:
         return float(self.kernels.weighted_mean(self.crew, shares, positive_weights))
 
 
+class OneSet:
+    """A `Measurer` that has a single set."""
+
+    def __init__(self, scored: ScoredSet) -> None:
+        self.scored = scored
+
+    def measure(self, index: int, metric: str) -> float:
+        return self.scored.measure(metric)
+
+    def outcomes(self, index: int) -> Outcomes:
+        return self.scored.outcomes()
+
+
 def ranked(scores: Floats, weights: Floats | None, chosen: Any) -> tuple[Floats, Floats | None]:
     """The chosen rows' scores, ascending, and their weights in that order."""
     if weights is None:
