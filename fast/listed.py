@@ -1,16 +1,18 @@
 """The reference and its mypyc build as backends: arrays go in as lists, and come out of them."""
 
+from collections.abc import Iterator
 from importlib import import_module
 
 import numpy as np
 
 from bonsai.fast.data import Examples, Floats
-from bonsai.fast.protocol import Loop, M, Predictor, Report
+from bonsai.fast.protocol import Leaves, Loop, M, Predictor, Report
 from bonsai.fast.table import Table
 from bonsai.reference import data
 from bonsai.reference import table as listed
 from bonsai.reference.forest import Forest
 from bonsai.reference.job import Job
+from bonsai.reference.list_model import Rules
 from bonsai.reference.plan import Plan
 
 
@@ -19,7 +21,7 @@ class ListBackend:
 
     def __init__(self, package: str) -> None:
         self.engine = import_module(f"{package}.engine").ReferenceEngine
-        self.predict = import_module(f"{package}.predict").predict
+        self.rules: Rules = import_module(f"{package}.training").RULES
         self.summation = import_module(f"{package}.summation")
 
     def fit(self, job: Job[Examples], loop: Loop[M], n_threads: int | None) -> M:
@@ -29,24 +31,38 @@ class ListBackend:
     def evaluate(
         self, plan: Plan, forest: Forest, examples: Examples, report: Report, n_threads: int | None
     ) -> dict[str, float]:
-        measured = listed_examples(examples)
-        no_rows = data.Examples(listed.Table([], measured.table.fields), [], [], [])
-        engine = self.engine(plan, no_rows, [measured])
-        engine.start(forest)
-        return report(engine)
+        return report(self.rules.measurer(plan, forest, listed_examples(examples)))
 
     def predictor(self, forest: Forest) -> Predictor:
-        def predict(
-            table: Table, offsets: Floats | None, n_trees: int, raw: bool, n_threads: int | None
-        ) -> Floats:
-            first = forest.with_trees(forest.trees[:n_trees])
-            shifts = listed_vector(offsets, 0.0, table.n_rows)
-            return np.array(self.predict(first, listed_table(table), shifts, raw), np.float64)
-
-        return predict
+        return ListPredictor(self.rules, forest)
 
     def mean(self, values: Floats) -> float:
         return float(self.summation.mean(values.tolist(), [1.0] * len(values)))
+
+
+class ListPredictor:
+    """Predicts with one forest, by the reference's rules."""
+
+    def __init__(self, rules: Rules, forest: Forest) -> None:
+        self.rules = rules
+        self.forest = forest
+
+    def __call__(
+        self, table: Table, offsets: Floats | None, n_trees: int, raw: bool, n_threads: int | None
+    ) -> Floats:
+        first = self.forest.with_trees(self.forest.trees[:n_trees])
+        shifts = listed_vector(offsets, 0.0, table.n_rows)
+        return np.array(self.rules.predict(first, listed_table(table), shifts, raw), np.float64)
+
+    def stages(
+        self, table: Table, offsets: Floats | None, raw: bool, n_threads: int | None
+    ) -> Iterator[Floats]:
+        shifts = listed_vector(offsets, 0.0, table.n_rows)
+        for stage in self.rules.stages(self.forest, listed_table(table), shifts, raw):
+            yield np.array(stage, np.float64)
+
+    def leaves(self, table: Table, n_threads: int | None) -> Leaves:
+        return np.array(self.rules.leaves(self.forest, listed_table(table)), np.int32)
 
 
 def listed_table(table: Table) -> listed.Table:

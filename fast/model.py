@@ -1,6 +1,7 @@
 """`bonsai.Model`: a trained forest that predicts arrays."""
 
 import os
+from collections.abc import Iterator
 from functools import cached_property, partial
 from typing import Any
 
@@ -8,7 +9,8 @@ import numpy as np
 
 from bonsai.fast.backends import backend_named, checked_threads
 from bonsai.fast.data import Floats, read_examples, read_offsets, read_table, shaped
-from bonsai.fast.protocol import Predictor
+from bonsai.fast.protocol import Leaves, Predictor
+from bonsai.fast.table import Table
 from bonsai.reference.data import EvalSet
 from bonsai.reference.evaluation import measuring_plan, report
 from bonsai.reference.forest import Forest
@@ -46,14 +48,32 @@ class Model(BaseModel):
         `raw` gives the scores before the link, `offset` is added to those, and `n_iters` uses only
         the first rounds.
         """
-        columns, n_outputs = self.forest.columns, len(self.forest.base_scores)
+        n_outputs = len(self.forest.base_scores)
         n_trees, n_threads = self.rounds_to_use(n_iters) * n_outputs, checked_threads(n_threads)
-        self.check_offset(offset)
-        table = read_table(X, columns)
-        offsets = read_offsets(offset, table.n_rows)
+        table, offsets = self.read(X, offset)
         if table.n_rows == 0:
             return shaped(np.empty((n_outputs, 0)))
-        return self.predictor(conform(table, columns), offsets, n_trees, bool(raw), n_threads)
+        return self.predictor(table, offsets, n_trees, bool(raw), n_threads)
+
+    def staged_predict(
+        self, X: Any, *, raw: bool = False, offset: Any = None, n_threads: int | None = None
+    ) -> Iterator[Floats]:
+        """`predict(X, n_iters=k)` for k = 1, 2, ..., each an array of its own.
+
+        Every tree is walked once. `X` is checked at once, but read as the rounds are asked for.
+        """
+        n_outputs, n_threads = len(self.forest.base_scores), checked_threads(n_threads)
+        table, offsets = self.read(X, offset)
+        if table.n_rows == 0:
+            return (shaped(np.empty((n_outputs, 0))) for _ in range(self.n_iters))
+        return self.predictor.stages(table, offsets, bool(raw), n_threads)
+
+    def predict_leaf(self, X: Any, *, n_threads: int | None = None) -> Leaves:
+        """For each row and tree, the index of the row's leaf among the tree's nodes, as int32."""
+        n_threads, (table, _) = checked_threads(n_threads), self.read(X, None)
+        if table.n_rows == 0:
+            return np.empty((0, len(self.forest.trees)), np.int32)
+        return self.predictor.leaves(table, n_threads)
 
     def evaluate(
         self,
@@ -78,6 +98,13 @@ class Model(BaseModel):
     def feature_importance(self, kind: str = "gain") -> Floats:
         """For each of `feature_names`, the total `gain`, `splits` or `cover` of its splits."""
         return np.array(importance(self.forest, kind), np.float64)
+
+    def read(self, X: Any, offset: Any) -> tuple[Table, Floats | None]:
+        """Rows in the model's columns, and their offsets. No rows suit any model."""
+        self.check_offset(offset)
+        table = read_table(X, self.forest.columns)
+        offsets = read_offsets(offset, table.n_rows)
+        return conform(table, self.forest.columns) if table.n_rows else table, offsets
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds the model file, so it opens on any machine and in any later release."""

@@ -1,7 +1,10 @@
 """What `bonsai.train` and `bonsai.Model` ask of a backend: an engine, and a predictor."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Protocol, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
 
 from bonsai.fast.data import Examples, Floats
 from bonsai.fast.table import Table
@@ -12,17 +15,29 @@ from bonsai.reference.monitor import Measurer
 from bonsai.reference.plan import Plan
 
 M = TypeVar("M")
+Leaves = NDArray[np.int32]
 Loop = Callable[[Engine], M]
 Report = Callable[[Measurer], dict[str, float]]
 
 
 class Predictor(Protocol):
-    """Predicts with one forest, for any number of threads at once."""
+    """Predicts with one forest, for any number of threads at once.
+
+    A table has at least one row, and the forest's columns.
+    """
 
     def __call__(
         self, table: Table, offsets: Floats | None, n_trees: int, raw: bool, n_threads: int | None
     ) -> Floats:
-        """By the first `n_trees`, for a table of at least one row and the forest's columns."""
+        """`predict.predict`, by the first `n_trees`."""
+
+    def stages(
+        self, table: Table, offsets: Floats | None, raw: bool, n_threads: int | None
+    ) -> Iterator[Floats]:
+        """`predict.stages`, each in memory of its own."""
+
+    def leaves(self, table: Table, n_threads: int | None) -> Leaves:
+        """`predict.leaves`."""
 
 
 class Backend(Protocol):

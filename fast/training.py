@@ -1,5 +1,6 @@
 """`bonsai.train`."""
 
+import os
 from collections.abc import Iterable
 from functools import partial
 from typing import Any
@@ -9,8 +10,11 @@ import numpy as np
 from bonsai.fast.backends import backend_named, checked_threads
 from bonsai.fast.data import read_examples
 from bonsai.fast.dataset import labelled, labelled_sets
+from bonsai.fast.fingerprint import numbers_of
 from bonsai.fast.model import Model
-from bonsai.reference.boosting import Callback, boost, checked_callbacks
+from bonsai.fast.progress import progress_bar
+from bonsai.reference.boosting import Callback, Engine, boost, checked_callbacks
+from bonsai.reference.checkpoint import checkpoint_at
 from bonsai.reference.data import EvalSet
 from bonsai.reference.job import InitModel, prepare
 from bonsai.reference.params import GivenParams
@@ -27,6 +31,8 @@ def train(
     eval_set: Any = None,
     init_model: InitModel | None = None,
     callbacks: Iterable[Callback] = (),
+    checkpoint: str | os.PathLike[str] | None = None,
+    progress: bool | None = None,
     backend: str = "auto",
     n_threads: int | None = None,
 ) -> Model:
@@ -43,6 +49,9 @@ def train(
             round, into `eval_history`. Early stopping follows the last.
         init_model: A model or a model file, to which `booster.n_iters` more rounds are added.
         callbacks: Functions that get a `Progress` after every round, and return True to stop.
+        checkpoint: A file in which the fit keeps its rounds. If it is killed, the same call goes on
+            from there, to the same model. The file is removed when the fit ends.
+        progress: Whether to show a bar. By default a long fit does, in a terminal or a notebook.
         backend: `auto`, `cpu`, `cuda`, `mypyc` or `reference`. `cuda:1` names a card.
         n_threads: The most threads to use. By default, as many as this process is allowed.
 
@@ -55,6 +64,9 @@ def train(
     eval_set = labelled_sets(eval_set)
     job = prepare(partial(read_examples, chosen.mean), params, given, group, eval_set, init_model)
     make_model = partial(Model, backend=backend)
-    return chosen.fit(
-        job, lambda engine: boost(job, engine, listeners, make_model, np.array), n_threads
-    )
+    with progress_bar(progress, job) as bar, checkpoint_at(checkpoint, job, numbers_of) as kept:
+
+        def loop(engine: Engine) -> Model:
+            return boost(job, engine, listeners + bar, make_model, np.array, kept)
+
+        return chosen.fit(job, loop, n_threads)

@@ -10,6 +10,7 @@ from typing import Any, Protocol, TypeVar
 from bonsai.reference import limits
 from bonsai.reference.base_score import Statistics, base_scores
 from bonsai.reference.cells import kind_of
+from bonsai.reference.checkpoint import Checkpoint
 from bonsai.reference.constrain import constrain
 from bonsai.reference.forest import Forest, Tree
 from bonsai.reference.job import D, Job
@@ -57,22 +58,25 @@ def boost(
     callbacks: list[Callback],
     make_model: Callable[[Forest, History], M],
     as_argument: Callable[[Any], Any] = deepcopy,
+    checkpoint: Checkpoint[D] | None = None,
 ) -> M:
     """Run a fit. `as_argument` copies data for a metric that the user wrote."""
     plan, patience = job.plan, job.plan.params.early_stopping_rounds
     forest = first_forest(job, engine)
-    engine.start(forest)
-    trees, n_iters = list(forest.trees), forest.n_iters
-    sets = range(len(job.evaluation))
+    trees, sets = list(forest.trees), range(len(job.evaluation))
     monitor = Monitor(plan.metrics, len(sets), patience)
-    if trees and patience:  # no further round may be the best
+    if checkpoint:
+        checkpoint.resume(trees, monitor)
+    engine.start(so_far := forest.with_trees(trees))
+    n_iters = so_far.n_iters
+    if patience and 0 < n_iters == forest.n_iters:  # no further round may beat `init_model`
         monitor.judge(n_iters, value_of(plan.metrics[0], engine, sets[-1], as_argument))
     must_constrain = needs_constraining(plan)
 
     def snapshot(n_iters: int) -> M:
         return make_model(forest.with_trees(trees).first_rounds(n_iters), monitor.copy_of_history())
 
-    for round_index in range(n_iters, n_iters + plan.params.n_iters):
+    for round_index in range(n_iters, forest.n_iters + plan.params.n_iters):
         for output in range(plan.objective.n_outputs):
             tree = engine.grow(round_index, output)
             if must_constrain:
@@ -85,6 +89,8 @@ def boost(
         stops = [callback(Progress(n_iters, monitor.history, snapshot)) for callback in callbacks]
         if any(map(is_true, stops)) or monitor.has_stalled(n_iters):
             break
+        if checkpoint:
+            checkpoint.end_round()
 
     if all(tree.n_nodes == 1 for tree in trees[len(forest.trees) :]):
         warn_of_no_split(job)

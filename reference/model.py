@@ -1,24 +1,17 @@
-"""What `train` returns: a forest that can predict, show and save itself."""
+"""What all models have: a forest that can describe, show and save itself."""
 
 import os
-from collections.abc import Callable
 from typing import Any
 
-from bonsai.reference.data import read_offsets
 from bonsai.reference.dump import dump
 from bonsai.reference.forest import Category, Forest
 from bonsai.reference.model_file import encode, write_atomically
 from bonsai.reference.monitor import History
 from bonsai.reference.parsing import to_integer
-from bonsai.reference.schema import conform
-from bonsai.reference.table import Table, read_table
-
-Predictions = list[float] | list[list[float]]
-Predictor = Callable[[Forest, Table, list[float], bool], Predictions]
 
 
 class BaseModel:
-    """All of a model but `predict`, which each backend brings."""
+    """All of a model but the calls that take rows, which each backend brings."""
 
     def __init__(self, forest: Forest, eval_history: History) -> None:
         self.forest = forest
@@ -68,23 +61,3 @@ class BaseModel:
                 f"n_iters is {n_iters!r}, but must be a whole number from 0 to {self.n_iters}"
             )
         return whole
-
-
-class Model(BaseModel):
-    """A model that predicts lists, by the reference's rules."""
-
-    def __init__(self, predictor: Predictor, forest: Forest, eval_history: History) -> None:
-        super().__init__(forest, eval_history)
-        self.predictor = predictor
-
-    def predict(
-        self, X: Any, *, raw: bool = False, offset: Any = None, n_iters: int | None = None
-    ) -> Predictions:
-        """One prediction a row, or one a class, in the label's scale unless `raw`."""
-        forest = self.forest.first_rounds(self.rounds_to_use(n_iters))
-        self.check_offset(offset)
-        table = read_table(X)
-        offsets = read_offsets(offset, len(table.rows))
-        if not table.rows:
-            return []
-        return self.predictor(forest, conform(table, forest.columns), offsets, bool(raw))

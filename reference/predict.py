@@ -1,6 +1,7 @@
 """Prediction: each tree sends a row to one leaf, and the leaves add up to its raw score."""
 
 import math
+from collections.abc import Iterator
 
 from bonsai.reference.forest import Column, Forest, Objective, Tree
 from bonsai.reference.table import Table
@@ -68,14 +69,23 @@ def float32_threshold(threshold: float) -> float:
     return to_float32(clamp(threshold, -LARGEST_FLOAT32, LARGEST_FLOAT32))
 
 
+def starting_scores(forest: Forest, offsets: list[float]) -> list[list[float]]:
+    """For each row and output, the raw score before any tree."""
+    return [[base + offset for base in forest.base_scores] for offset in offsets]
+
+
+def advance_all(scores: list[list[float]], tree: Tree, rows: list[list[float]]) -> None:
+    """Add a tree to every row's raw scores."""
+    for index, features in enumerate(rows):
+        advance(scores[index], tree, features)
+
+
 def raw_scores(forest: Forest, table: Table, offsets: list[float]) -> list[list[float]]:
     """For each row and output: base score plus offset, then rate · leaf, tree after tree."""
     rows = as_trained(table, forest.columns)
-    scores = [[base + offset for base in forest.base_scores] for offset in offsets]
+    scores = starting_scores(forest, offsets)
     for tree in forest.trees:
-        asked = as_asked(tree, forest.columns, table)
-        for index, features in enumerate(rows):
-            advance(scores[index], asked, features)
+        advance_all(scores, as_asked(tree, forest.columns, table), rows)
     return scores
 
 
@@ -88,12 +98,36 @@ def linked(objective: Objective, scores: list[list[float]]) -> list[list[float]]
 
 def shaped(values: list[list[float]]) -> list[float] | list[list[float]]:
     """A list for each row, or a number where there is one output."""
-    return [row[0] for row in values] if len(values[0]) == 1 else values
+    return [row[0] for row in values] if values and len(values[0]) == 1 else values
 
 
 def predict(
     forest: Forest, table: Table, offsets: list[float], raw: bool
 ) -> list[float] | list[list[float]]:
-    """The predictions for a table of at least one row."""
+    """The predictions of the whole forest."""
+    if not table.rows:
+        return []
     scores = raw_scores(forest, table, offsets)
     return shaped(scores if raw else linked(forest.objective, scores))
+
+
+def stages(
+    forest: Forest, table: Table, offsets: list[float], raw: bool
+) -> Iterator[list[float] | list[list[float]]]:
+    """The predictions after each round: the sum of `raw_scores`, looked at on its way."""
+    rows = as_trained(table, forest.columns)
+    scores = starting_scores(forest, offsets)
+    for tree in forest.trees:
+        if rows:
+            advance_all(scores, as_asked(tree, forest.columns, table), rows)
+        if tree.output == len(forest.base_scores) - 1:
+            values = [list(row) for row in scores] if raw else linked(forest.objective, scores)
+            yield shaped(values)
+
+
+def leaves(forest: Forest, table: Table) -> list[list[int]]:
+    """For each row and tree, the index of the row's leaf among the tree's nodes."""
+    if not table.rows:
+        return []
+    trees = [as_asked(tree, forest.columns, table) for tree in forest.trees]
+    return [[leaf_of(tree, row) for tree in trees] for row in as_trained(table, forest.columns)]

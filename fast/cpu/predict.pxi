@@ -3,6 +3,7 @@
 cdef enum:
     WALKERS = 8  # rows that go down a tree together, each hiding the others' latency
     WALK_BYTES = 16384  # of features that meet every tree before the next rows do
+    LEAF_ROWS = 64  # each row of leaves that is being written holds a line of the cache
     SHALLOW = 8  # down to this depth, asking whether all rows have arrived costs more than it saves
 
 
@@ -72,21 +73,30 @@ cdef inline void add_leaves(
         scores[row] += walk.steps[places[0]].score
 
 
+cdef inline i64 batch_rows(i64 row_bytes) noexcept nogil:
+    """How many rows meet every tree before the next ones do."""
+    return WALKERS * max(2, WALK_BYTES // (WALKERS * row_bytes))
+
+
 @cython.final
 cdef class Walker:
     """Trees laid out for prediction."""
 
     cdef Arena arena
     cdef Walk* walks
+    cdef int32_t* indices  # of each step's node in its tree
 
     def __init__(self, trees, const uint8_t[::1] rounds_thresholds):
         """`rounds_thresholds` marks the float64 columns that will be given as float32."""
         cdef i64 index, n_steps = sum([len(tree.packed) for tree in trees]) // sizeof(Node)
         cdef Layout layout
         self.arena = Arena()
-        layout.steps = <Step*>self.arena.take(n_steps * sizeof(Step) + len(trees) * sizeof(Walk))
+        layout.steps = <Step*>self.arena.take(
+            n_steps * (sizeof(Step) + sizeof(int32_t)) + len(trees) * sizeof(Walk)
+        )
         layout.rounds_thresholds = &rounds_thresholds[0]
         self.walks = <Walk*>(layout.steps + n_steps)
+        self.indices = layout.indices = <int32_t*>(self.walks + len(trees))
         for index, tree in enumerate(trees):
             layout.nodes = <const Node*>PyBytes_AS_STRING(tree.packed)
             layout.rate, layout.n_steps, layout.sets = tree.rate, 1, NULL
@@ -99,11 +109,18 @@ cdef class Walker:
                 layout.steps, layout.sets, lay_out(&layout, 0, 0, tree.packed_sets), tree.output
             )
             layout.steps += layout.n_steps
+            layout.indices += layout.n_steps
 
-    def add_scores(self, const real[:, ::1] block, double[:, :] scores, i64 n_trees):
-        """Advance the scores, which lie output after output, by the first `n_trees` trees."""
+    def add_scores(
+        self, const real[:, ::1] block, double[:, :] scores, i64 start, i64 stop, double[:, :] trail
+    ):
+        """Advance the scores, which lie output after output, by the trees from `start` to `stop`.
+
+        A `trail` gets a row for each of those trees: the scores of its output just after it.
+        """
         cdef i64 stride = block.shape[1], first = 0, n, tree, cell
-        cdef i64 batch = WALKERS * max(2, WALK_BYTES // (WALKERS * stride * <i64>sizeof(real)))
+        cdef i64 batch = batch_rows(stride * sizeof(real))
+        cdef bint leaves_trail = trail is not None
         cdef const real* rows
         cdef int any_missing
         cdef Walk walk
@@ -113,7 +130,7 @@ cdef class Walker:
                 any_missing = False
                 for cell in range(n * stride):
                     any_missing |= rows[cell] != rows[cell]
-                for tree in range(n_trees):
+                for tree in range(start, stop):
                     walk = self.walks[tree]
                     if walk.sets:
                         add_leaves(walk, rows, stride, n, SETS, &scores[walk.output, first])
@@ -121,7 +138,40 @@ cdef class Walker:
                         add_leaves(walk, rows, stride, n, MISSING, &scores[walk.output, first])
                     else:
                         add_leaves(walk, rows, stride, n, NUMBERS, &scores[walk.output, first])
+                    if leaves_trail:
+                        memcpy(
+                            &trail[tree - start, first],
+                            &scores[walk.output, first],
+                            n * sizeof(double),
+                        )
                 first += n
+
+    def find_leaves(self, const real[:, ::1] block, int32_t[:, :] leaves):
+        """For each row and tree, note the index of the row's leaf."""
+        cdef i64 stride = block.shape[1], first = 0, end, tree, row
+        cdef i64 batch = min(batch_rows(stride * sizeof(real)), LEAF_ROWS)
+        cdef size_t places[WALKERS]
+        cdef const int32_t* indices
+        cdef int i, n
+        cdef Walk walk
+        with nogil:
+            while first < block.shape[0]:
+                end = min(first + batch, block.shape[0])
+                for tree in range(leaves.shape[1]):
+                    walk, row = self.walks[tree], first
+                    indices = self.indices + (walk.steps - self.walks[0].steps)
+                    while row < end:
+                        n = min(WALKERS, end - row)
+                        if walk.sets:
+                            walk_rows(walk, &block[row, 0], stride, n, SETS, places)
+                        elif n == WALKERS:  # a constant lets the compiler unroll the walk
+                            walk_rows(walk, &block[row, 0], stride, WALKERS, MISSING, places)
+                        else:
+                            walk_rows(walk, &block[row, 0], stride, n, MISSING, places)
+                        for i in range(n):
+                            leaves[row + i, tree] = indices[places[i]]
+                        row += n
+                first = end
 
 
 cdef struct Layout:
@@ -130,6 +180,7 @@ cdef struct Layout:
     const uint8_t* rounds_thresholds
     double rate
     Step* steps
+    int32_t* indices
     uint8_t* sets
     i64 n_steps, n_set_bytes
 
@@ -145,6 +196,7 @@ cdef int lay_out(Layout* layout, i64 index, i64 place, tuple packed_sets) except
     cdef Step* step = &layout.steps[place]
     cdef i64 left = layout.n_steps, i
     cdef const uint16_t* codes
+    layout.indices[place] = index
     if node.feature < 0:
         step[0] = Step(INFINITY, layout.rate * node.value, 0, place + 1, 0, 0, True)
         return 0

@@ -1,0 +1,32 @@
+"""Twin of `numbers_of` in `reference/fingerprint.py`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bonsai.fast.data import Examples
+
+
+def numbers_of(examples: Examples) -> Iterator[bytes]:
+    """The reference's bytes, a block of rows at a time."""
+    blocks = examples.table.blocks()
+    for block in blocks:
+        yield plain(examples.table.rows(block))
+    for given, default in (
+        (examples.labels, 0.0),
+        (examples.weights, 1.0),
+        (examples.offsets, 0.0),
+    ):
+        values = np.broadcast_to(default, examples.n_rows) if given is None else given
+        for block in blocks:
+            yield plain(values[block])
+
+
+def plain(values: NDArray[Any]) -> bytes:
+    """Little-endian float64, with one zero and one NaN."""
+    with np.errstate(invalid="ignore"):  # a signalling NaN is as missing as any
+        numbers = np.add(values, 0.0, dtype=np.float64)
+    numbers[np.isnan(numbers)] = np.nan
+    return bytes(numbers.astype("<f8", copy=False).tobytes())
