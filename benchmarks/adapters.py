@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 from cases import Settings
-from tables import Array, Data
+from tables import Array, Data, as_frame
 
 
 @dataclass
@@ -22,7 +22,7 @@ class Adapter(ABC):
     distribution: ClassVar[str]
     objectives: ClassVar[dict[str, str]]  # our name for each, and the library's
     abilities: ClassVar[frozenset[str]] = frozenset(
-        {"subsample", "feature_fraction", "monotone", "weights", "eval_set"}
+        {"subsample", "feature_fraction", "monotone", "weights", "eval_set", "frame"}
     )
     caveats: ClassVar[dict[str, str]] = {}  # where it meets a need in a way of its own
 
@@ -40,21 +40,32 @@ class Adapter(ABC):
     def eval_set(self, data: Data) -> tuple[Array, Array] | None:
         return (data.X_test, data.y_test) if self.settings.eval_set else None
 
+    def staged(self, data: Data) -> Data:
+        """The data as a user would hold it before the clock starts."""
+        if not self.settings.frame:
+            return data
+        names = ("X", "X_test", "X_batch")
+        return data._replace(**{name: self.frame(getattr(data, name), data) for name in names})
+
+    def frame(self, X: Array, data: Data) -> Any:
+        """Features in the form that tells the library which columns hold categories."""
+        return as_frame(X, data.levels, self.settings.frame)
+
     def batch(self, X: Array) -> Any:
         """The rows whose prediction is timed, in the place where they wait for it."""
         return X
 
     @abstractmethod
     def fit(self, data: Data) -> Any:
-        """From the raw arrays to a model, conversion and binning included."""
+        """From the raw arrays or frames to a model, conversion and binning included."""
 
     @abstractmethod
     def predict(self, model: Any, X: Array) -> Any:
-        """A number a row in the label's scale: for two classes, the probability of 1."""
+        """In the label's scale: the probability of 1, or one for each class."""
 
     @abstractmethod
     def shape(self, model: Any) -> tuple[int, int]:
-        """The number of trees and the first one's depth, as the model itself tells them."""
+        """The number of rounds and the first tree's depth, as the model itself tells them."""
 
 
 def same_names(*names: str) -> dict[str, str]:
@@ -70,7 +81,7 @@ def indented_depth(tree: str, indent: str) -> int:
 class DottedKeys(Adapter):
     """What our library and C++ bonsai spell alike."""
 
-    objectives = same_names("mse", "logloss", "mae", "huber", "quantile", "poisson")
+    objectives = same_names("mse", "logloss", "mae", "huber", "quantile", "poisson", "softmax")
 
     def params(self, data: Data) -> dict[str, Any]:
         s = self.settings
@@ -99,7 +110,7 @@ class DottedKeys(Adapter):
 
 class Reference(DottedKeys):
     distribution = "bonsai-boost"
-    abilities = Adapter.abilities | {"exact"}
+    abilities = Adapter.abilities - {"frame"} | {"exact"}
     module = "bonsai.reference"
 
     def options(self) -> dict[str, Any]:
@@ -126,20 +137,46 @@ class Mypyc(Reference):
 
 
 class Bonsai(Reference):
+    abilities = Adapter.abilities | {"exact", "estimator"}
     module = "bonsai"
 
     def options(self) -> dict[str, Any]:
         return {"backend": "cpu", "n_threads": self.threads}
 
+    def fit(self, data: Data) -> Any:
+        if not self.settings.estimator:
+            return super().fit(data)
+        regressor = import_module(self.module).BonsaiRegressor(
+            **{key.partition(".")[2]: value for key, value in self.params(data).items()},
+            objective=self.objective,
+            max_bin=self.settings.bins,
+            backend="cpu",
+            n_jobs=self.threads,
+        )
+        return regressor.fit(data.X, data.y)
+
     def predict(self, model: Any, X: Array) -> Any:
+        if self.settings.estimator:
+            return model.predict(X)
         return model.predict(X, n_threads=self.threads)
+
+    def shape(self, model: Any) -> tuple[int, int]:
+        return super().shape(model.model_ if self.settings.estimator else model)
 
 
 class CppBonsai(DottedKeys):
     """It reads row-major float32 only, and predicts on the threads of the last fit."""
 
     distribution = "bonsai-gbt"
+    caveats: ClassVar = {
+        "categories": "takes an array of codes, which its own encoder turns into target means,"
+        " except under softmax"
+    }
     grower = "depthwise"
+    encoder: Any = None  # that of the last fit
+
+    def frame(self, X: Array, data: Data) -> Any:
+        return X
 
     def fit(self, data: Data) -> Any:
         s = self.settings
@@ -152,7 +189,13 @@ class CppBonsai(DottedKeys):
             "parallel.n_threads": self.threads,
         }
         bonsai = import_module("bonsai")
-        X = np.ascontiguousarray(data.X, np.float32)
+        X = data.X
+        if s.objective == "softmax":
+            params["objective.n_classes"] = data.n_classes
+        elif data.levels.any():
+            self.encoder = bonsai.OrderedTargetEncoder(np.flatnonzero(data.levels).tolist())
+            X = self.encoder.fit_transform(X, data.y)
+        X = np.ascontiguousarray(X, np.float32)
         if not s.eval_set:
             return bonsai.train(params, X, data.y, sample_weight=self.weights(data))
         del params["bin_mapper.max_bin"]
@@ -162,6 +205,7 @@ class CppBonsai(DottedKeys):
         return bonsai.train(params, training, eval_set=held_out)
 
     def predict(self, model: Any, X: Array) -> Any:
+        X = self.encoder.transform(X) if self.encoder else X
         return model.predict(np.ascontiguousarray(X, np.float32))
 
 
@@ -176,6 +220,7 @@ class XGBoost(Adapter):
         "huber": "reg:pseudohubererror",
         "quantile": "reg:quantileerror",
         "poisson": "count:poisson",
+        "softmax": "multi:softprob",
     }
     abilities = Adapter.abilities | {"exact"}
     caveats: ClassVar = dict.fromkeys(
@@ -200,6 +245,8 @@ class XGBoost(Adapter):
         )
         if s.objective == "huber":
             params["huber_slope"] = s.huber_delta
+        if s.objective == "softmax":
+            params["num_class"] = data.n_classes
         if s.objective == "quantile":
             params["quantile_alpha"] = s.quantile_alpha
         if s.rising_columns:
@@ -208,10 +255,10 @@ class XGBoost(Adapter):
 
     def matrix(self, X: Array, y: Array, weights: Array | None, training: Any = None) -> Any:
         xgboost = import_module(self.module)
+        options = {"weight": weights, "nthread": self.threads, "enable_categorical": True}
         if self.settings.exact or training is not None:
-            return xgboost.DMatrix(X, y, weight=weights, nthread=self.threads)
-        bins = self.settings.bins
-        return xgboost.QuantileDMatrix(X, y, weight=weights, max_bin=bins, nthread=self.threads)
+            return xgboost.DMatrix(X, y, **options)
+        return xgboost.QuantileDMatrix(X, y, max_bin=self.settings.bins, **options)
 
     def fit(self, data: Data) -> Any:
         training = self.matrix(data.X, data.y, self.weights(data))
@@ -238,14 +285,15 @@ class Hessboost(XGBoost):
     distribution = module = "hessboost"
 
     def matrix(self, X: Array, y: Array | None, weights: Array | None, training: Any = None) -> Any:
-        in_place = X.dtype == np.float32 and X.flags.c_contiguous and not X.flags.writeable
+        is_float32 = isinstance(X, np.ndarray) and X.dtype == np.float32
+        in_place = is_float32 and X.flags.c_contiguous and not X.flags.writeable
         return import_module(self.module).DMatrix(X, y, weight=weights, copy=not in_place)
 
     def predict(self, model: Any, X: Array) -> Any:
         return model.predict(self.matrix(X, None, None))
 
     def shape(self, model: Any) -> tuple[int, int]:
-        return model.num_trees(), model.model_info().trees[0].depth
+        return model.num_boosted_rounds(), model.model_info().trees[0].depth
 
 
 class QuantizedHessboost(Hessboost):
@@ -261,7 +309,10 @@ class LightGBM(Adapter):
     """It grows leaf by leaf, so it gets every leaf that the depth allows."""
 
     distribution = "lightgbm"
-    objectives = same_names("mse", "mae", "huber", "quantile", "poisson") | {"logloss": "binary"}
+    objectives = same_names("mse", "mae", "huber", "quantile", "poisson") | {
+        "logloss": "binary",
+        "softmax": "multiclass",
+    }
     quantized = False
 
     def fit(self, data: Data) -> Any:
@@ -285,6 +336,8 @@ class LightGBM(Adapter):
         }
         if s.rising_columns:
             params["monotone_constraints"] = s.directions(data.X.shape[1])
+        if s.objective == "softmax":
+            params["num_class"] = data.n_classes
         training = lightgbm.Dataset(data.X, data.y, weight=self.weights(data))
         held_out = self.eval_set(data)
         valid_sets = [training.create_valid(*held_out)] if held_out else None
@@ -300,7 +353,7 @@ class LightGBM(Adapter):
             return 1 + max(map(depth, children), default=-1)
 
         first_tree = model.dump_model(num_iteration=1)["tree_info"][0]
-        return model.num_trees(), depth(first_tree["tree_structure"])
+        return model.current_iteration(), depth(first_tree["tree_structure"])
 
 
 class QuantizedLightGBM(LightGBM):
@@ -317,13 +370,21 @@ class ScikitLearn(Adapter):
         "mae": "absolute_error",
         "quantile": "quantile",
         "poisson": "poisson",
+        "softmax": "log_loss",
     }
     abilities = Adapter.abilities - {"subsample", "feature_fraction"}
-    caveats: ClassVar = {"eval_set": "also scores the training rows every round"}
+    caveats: ClassVar = {
+        "eval_set": "also scores the training rows every round",
+        "categories": "takes a column of more categories than bins as numbers",
+    }
+
+    def frame(self, X: Array, data: Data) -> Any:
+        levels = np.where(data.levels > self.settings.bins, 0, data.levels)
+        return super().frame(X, data._replace(levels=levels))
 
     def fit(self, data: Data) -> Any:
         ensemble, s = import_module("sklearn.ensemble"), self.settings
-        if s.objective == "logloss":
+        if self.objective == "log_loss":
             model = ensemble.HistGradientBoostingClassifier()
         else:
             model = ensemble.HistGradientBoostingRegressor(quantile=s.quantile_alpha)
@@ -346,6 +407,8 @@ class ScikitLearn(Adapter):
         return model.fit(data.X, data.y, self.weights(data), X_val=X_val, y_val=y_val)
 
     def predict(self, model: Any, X: Array) -> Any:
+        if self.settings.objective == "softmax":
+            return model.predict_proba(X)
         binary = self.settings.objective == "logloss"
         return model.predict_proba(X)[:, 1] if binary else model.predict(X)
 
@@ -364,8 +427,15 @@ class CatBoost(Adapter):
         "huber": "Huber:delta={0.huber_delta}",
         "quantile": "Quantile:alpha={0.quantile_alpha}",
         "poisson": "Poisson",
+        "softmax": "MultiClass",
     }
     abilities = Adapter.abilities - {"feature_fraction"}
+    caveats: ClassVar = {"softmax": "grows one tree a round for all classes"}
+
+    def frame(self, X: Array, data: Data) -> Any:
+        """It refuses a missing category, so that becomes one more."""
+        filled = np.where(np.isnan(X) & (data.levels > 0), data.levels.astype(X.dtype), X)
+        return super().frame(filled, data._replace(levels=data.levels + (data.levels > 0)))
 
     def fit(self, data: Data) -> Any:
         catboost, s = import_module("catboost"), self.settings
@@ -393,15 +463,19 @@ class CatBoost(Adapter):
             directions = s.directions(data.X.shape[1])
             params |= {"monotone_constraints": directions, "model_shrink_rate": 0}
         training = catboost.Pool(
-            data.X, data.y, weight=self.weights(data), thread_count=self.threads
+            data.X,
+            data.y,
+            cat_features=np.flatnonzero(data.levels).tolist() or None,
+            weight=self.weights(data),
+            thread_count=self.threads,
         )
         return catboost.CatBoost(params).fit(training, eval_set=self.eval_set(data))
 
     def predict(self, model: Any, X: Array) -> Any:
-        scales = {"logloss": "Probability", "poisson": "Exponent"}
+        scales = {"logloss": "Probability", "softmax": "Probability", "poisson": "Exponent"}
         scale = scales.get(self.settings.objective, "RawFormulaVal")
         predictions = model.predict(X, prediction_type=scale, thread_count=self.threads)
-        return predictions[:, 1] if scale == "Probability" else predictions
+        return predictions[:, 1] if self.settings.objective == "logloss" else predictions
 
     def shape(self, model: Any) -> tuple[int, int]:
         return model.tree_count_, int(model.get_tree_leaf_counts()[0]).bit_length() - 1

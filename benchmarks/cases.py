@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from tables import Generated, Parquet, Table
 
@@ -40,6 +41,8 @@ class Settings:
     eval_set: bool = False
     exact: bool = False
     gpu: bool = False
+    frame: str = ""  # the library whose table holds the features, if they are no array
+    estimator: bool = False
 
     def needs(self) -> set[str]:
         """The abilities that a library must have to take part."""
@@ -51,6 +54,8 @@ class Settings:
             "eval_set": self.eval_set,
             "exact": self.exact,
             "gpu": self.gpu,
+            "frame": bool(self.frame),
+            "estimator": self.estimator,
         }
         return {self.objective} | {name for name, is_used in used.items() if is_used}
 
@@ -92,6 +97,7 @@ LOGLOSS = Settings("logloss")
 
 TALL = Case("tall", Generated(1_000_000, 30, "binary"), LOGLOSS)
 DEEP = Case("deep", Generated(1_000_000, 24), Settings(depth=8))
+SMALL = Case("small", Generated(15_000, 14), Settings(trees=300))
 
 CORE = Suite(
     "core",
@@ -102,7 +108,7 @@ CORE = Suite(
         Case("many-columns", Generated(400_000, 100)),
         Case("mixed", Generated(600_000, 50, features="mixed")),
         Case("wide", Generated(20_000, 900), Settings(trees=50)),
-        Case("small", Generated(15_000, 14), Settings(trees=300)),
+        SMALL,
     ),
 )
 
@@ -159,6 +165,27 @@ def scaling(*bases: Case) -> Suite:
     return Suite("scaling", target, tuple(cases), tuple(contrasts))
 
 
+def interfaces(*bases: Case) -> Suite:
+    """Each base case by `train` on an array, on each library's frame, and by the estimator."""
+    ways: dict[str, dict[str, Any]] = {
+        **{library: {"frame": library} for library in ("pandas", "polars", "pyarrow")},
+        "estimator": {"estimator": True},
+        "estimator-pandas": {"estimator": True, "frame": "pandas"},
+    }
+    cases: list[Case] = []
+    contrasts: list[Contrast] = []
+    for base in bases:
+        cases.append(plain := replace(base, name=f"{base.name}-array", libraries=(OURS,)))
+        for way, changes in ways.items():
+            name, settings = f"{base.name}-{way}", replace(base.settings, **changes)
+            cases.append(replace(plain, name=name, settings=settings))
+            contrasts.append(Contrast(name, plain.name, "against `train` on an array"))
+    target = "a frame or an estimator takes at most 10% more time than `train` on an array"
+    return Suite("interfaces", target, tuple(cases), tuple(contrasts))
+
+
+INTERFACES = interfaces(Case("medium", MEDIUM), SMALL)
+
 MYPYC = Suite(
     "mypyc",
     "5× the interpreter",
@@ -208,17 +235,30 @@ GPU = Suite(
     ),
 )
 
-SUITES = (CORE, FEATURES, EXACT, scaling(TALL, DEEP), MYPYC, OTHER, GPU)
+SUITES = (CORE, FEATURES, EXACT, scaling(TALL, DEEP), INTERFACES, MYPYC, OTHER, GPU)
 
-OBJECTIVE_OF_TASK = {"regression": "mse", "binary": "logloss", "poisson": "poisson"}
+OBJECTIVE_OF_TASK = {
+    "regression": "mse",
+    "binary": "logloss",
+    "multiclass": "softmax",
+    "poisson": "poisson",
+}
 
 
 def real_tables(folder: Path) -> Suite:
     """A case for each NAME.parquet whose `task` in the folder's index.json has an objective."""
     index = json.loads((folder / "index.json").read_text())
     cases = tuple(
-        Case(name, Parquet(folder / f"{name}.parquet"), Settings(OBJECTIVE_OF_TASK[entry["task"]]))
+        Case(
+            name,
+            Parquet(folder / f"{name}.parquet"),
+            Settings(OBJECTIVE_OF_TASK[entry["task"]], frame="pandas"),
+        )
         for name, entry in index.items()
         if entry["task"] in OBJECTIVE_OF_TASK
     )
-    return Suite("data", "as accurate as XGBoost", cases)
+    target = (
+        "with categories or several classes, 2× the fastest peer, and a loss no worse than"
+        " LightGBM's in geometric mean"
+    )
+    return Suite("data", target, cases)

@@ -76,7 +76,8 @@ def command_line() -> argparse.ArgumentParser:
         type=Path,
         metavar="FOLDER",
         help="adds the suite `data`, and makes it the default: NAME.parquet files with a `target`"
-        ' column, and an index.json like {"NAME": {"task": "regression"}} (or binary, poisson)',
+        ' column, and an index.json like {"NAME": {"task": "regression"}} (or binary,'
+        " multiclass, poisson). It needs pandas and pyarrow",
     )
     add("--json", type=Path, metavar="FILE", help="also write every measurement here")
     add("--python", help="the Python 3.12 that the peers' environments are made from")

@@ -18,6 +18,7 @@ PINS = {
         "xgboost-cpu": "3.4.1",
         "catboost": "1.2.10",
         "scikit-learn": "1.10.0",
+        "pandas": "3.1.2",
     },
     "peers-cpp": {"bonsai-gbt": "2.10.0"},
     "peers-gpu": {

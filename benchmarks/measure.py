@@ -49,6 +49,9 @@ class Result:
 
 def loss(settings: Settings, y: Array, predicted: Array) -> float:
     """The objective's mean loss, by one formula for all libraries. For counts, the deviance."""
+    if settings.objective == "softmax":
+        of_true_class = predicted.reshape(len(y), -1)[np.arange(len(y)), y.astype(int)]
+        return float(-np.log(np.maximum(of_true_class, 1e-15)).mean())
     error = y - predicted
     match settings.objective:
         case "mse":
@@ -102,6 +105,7 @@ def warm_up(adapter: Adapter) -> None:
     """Load the library and start its threads, which is no part of a fit's time or memory."""
     small = Generated(FEWEST_ROWS, 4, "binary", held_out=FEWEST_ROWS).build(1.0)
     brief = replace(adapter, settings=replace(adapter.settings, trees=2, depth=2))
+    small = brief.staged(small)
     brief.predict(brief.fit(small), small.X_test)
 
 
@@ -109,7 +113,7 @@ def measure(job: Job) -> Result:
     if job.cores:
         os.sched_setaffinity(0, job.cores)
     adapter = ADAPTERS[job.library](job.settings, job.threads)
-    data = Data.load(job.data)
+    data = adapter.staged(Data.load(job.data))
     first_fit_seconds = device_bytes = None
     if job.settings.gpu:
         first_fit_seconds, device_bytes = watching_memory(

@@ -66,7 +66,7 @@ def machine() -> str:
 def method(options: Options) -> str:
     return (
         f"{machine()}; Python {platform.python_version()}. Each library runs in its own process"
-        f" and is timed from the raw array to the model: the best of {options.repeats}, and of"
+        f" and is timed from the raw array or frame to the model: the best of {options.repeats}, and of"
         f" more where a fit takes under {options.patience / 2:g} s. Row scale {options.scale:g}."
     )
 
@@ -118,26 +118,43 @@ def standing(outcome: Outcome) -> dict[str, Any]:
         facts["fit_lead"] = others[fastest].fit_seconds / ours.fit_seconds
         quickest = min(result.predict_seconds for result in others.values())
         facts["predict_lead"] = quickest / ours.predict_seconds
-    if ours and "xgboost" in others:
-        facts["loss_over_xgboost"] = ours.loss / others["xgboost"].loss - 1.0
-    if ours and ours.peak_bytes is not None and subject == OURS and not outcome.case.settings.exact:
+    for peer in ("xgboost", "lightgbm"):
+        if ours and peer in others:
+            facts[f"loss_over_{peer}"] = ours.loss / others[peer].loss - 1.0
+    settings = outcome.case.settings
+    has_budget = subject == OURS and not settings.exact and settings.objective != "softmax"
+    if ours and ours.peak_bytes is not None and has_budget:
         facts["memory_budget_bytes"] = memory_budget(outcome)
         facts["share_of_budget"] = ours.peak_bytes / memory_budget(outcome)
     return facts
 
 
+def has_categories_or_classes(outcome: Outcome) -> bool:
+    return outcome.data.category_columns > 0 or outcome.case.settings.objective == "softmax"
+
+
+def geometric_means(standings: Sequence[dict[str, Any]]) -> dict[str, float]:
+    """Of the leads, and of the losses, which are stated as their ratios less 1."""
+    shifts = {"fit_lead": 0, "predict_lead": 0, "loss_over_xgboost": 1, "loss_over_lightgbm": 1}
+    return {
+        key: geometric_mean(ratios) - shift
+        for key, shift in shifts.items()
+        if (ratios := [facts[key] + shift for facts in standings if key in facts])
+    }
+
+
 def summary_table(outcomes: Sequence[Outcome]) -> Iterator[str]:
     standings = {outcome.case.name: standing(outcome) for outcome in outcomes}
-    leads = {
-        key: [facts[key] for facts in standings.values() if key in facts]
-        for key in ("fit_lead", "predict_lead")
-    }
-    standings["geometric mean"] = {key: geometric_mean(v) for key, v in leads.items() if v}
+    chosen = [standings[o.case.name] for o in outcomes if has_categories_or_classes(o)]
+    standings["geometric mean"] = geometric_means(list(standings.values()))
+    if 0 < len(chosen) < len(outcomes):
+        standings["of those with categories or several classes"] = geometric_means(chosen)
     columns: dict[str, tuple[str, Callable[[Any], str]]] = {
         "fastest_other": ("fastest other fit", str),
         "fit_lead": ("lead in fit", times),
         "predict_lead": ("lead in prediction", times),
         "loss_over_xgboost": ("loss against XGBoost's", "{:+.2%}".format),
+        "loss_over_lightgbm": ("loss against LightGBM's", "{:+.2%}".format),
         "memory_budget_bytes": ("memory budget, MB", lambda count: figure(megabytes(count))),
         "share_of_budget": ("budget used", "{:.0%}".format),
     }
@@ -175,7 +192,8 @@ def notes(outcomes: Sequence[Outcome]) -> Iterator[str]:
         for library, result in outcome.best().items():
             adapter = ADAPTERS[library]
             versions[adapter.distribution] = result.version
-            for need in sorted(settings.needs() & adapter.caveats.keys()):
+            needs = settings.needs() | ({"categories"} if outcome.data.category_columns else set())
+            for need in sorted(needs & adapter.caveats.keys()):
                 yield f"- {name}: {library} {adapter.caveats[need]}."
             if result.depth < settings.depth:
                 yield f"- {name}: the first tree of {library} reached only depth {result.depth}."

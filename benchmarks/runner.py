@@ -38,6 +38,7 @@ class Stored:
     rows: int
     columns: int
     batch_rows: int
+    category_columns: int
 
 
 @dataclass
@@ -74,7 +75,9 @@ def entrants(case: Case, options: Options) -> list[str]:
 def store(table: Table, scale: float, folder: Path) -> Stored:
     data = table.build(scale)
     data.save(folder)
-    return Stored(folder, len(data.X), data.X.shape[1], len(data.X_batch))
+    return Stored(
+        folder, len(data.X), data.X.shape[1], len(data.X_batch), sum(map(bool, data.levels))
+    )
 
 
 @contextmanager

@@ -20,14 +20,23 @@ INFORMATIVE_COLUMNS = 24
 
 
 class Data(NamedTuple):
-    """Training rows, held-out rows, and the rows whose prediction is timed."""
+    """Training rows, held-out rows, and the rows whose prediction is timed.
 
-    X: Array
+    The features are stored as arrays, with categories as their codes. `Adapter.staged` may make
+    frames of them.
+    """
+
+    X: Any
     y: Array
     weights: Array
-    X_test: Array
+    X_test: Any
     y_test: Array
-    X_batch: Array
+    X_batch: Any
+    levels: Array  # each column's number of categories, or 0
+
+    @property
+    def n_classes(self) -> int:
+        return int(max(self.y.max(), self.y_test.max())) + 1
 
     def save(self, folder: Path) -> None:
         folder.mkdir()
@@ -132,7 +141,8 @@ def split(rng: Generator, X: Array, y: Array, n_train: int, n_batch: int) -> Dat
     X, y = np.ascontiguousarray(X), y.astype(np.float32)
     weights = rng.gamma(4.0, 0.25, n_train).astype(np.float32)
     batch = np.resize(X[n_train:], (n_batch, X.shape[1]))
-    return Data(X[:n_train], y[:n_train], weights, X[n_train:], y[n_train:], batch)
+    levels = np.zeros(X.shape[1], int)
+    return Data(X[:n_train], y[:n_train], weights, X[n_train:], y[n_train:], batch, levels)
 
 
 def scaled(rows: int, scale: float) -> int:
@@ -175,7 +185,7 @@ class Generated:
 
 @dataclass(frozen=True)
 class Parquet:
-    """A file with a `target` column: shuffled, a fifth held out, categories as their codes."""
+    """A file with a `target` column: shuffled, a fifth held out. Text is categories."""
 
     path: Path
 
@@ -189,16 +199,33 @@ class Parquet:
             raise SystemExit(f"{self.path} has no column named 'target'")
         rng = np.random.default_rng(0)
         rows = rng.permutation(len(table))[: scaled(len(table), scale)]
-        X = np.column_stack([numbers(column) for column in table.drop_columns("target").columns])
+        columns, levels = zip(*map(numbers, table.drop_columns("target").columns), strict=True)
+        X, y = np.column_stack(columns)[rows], numbers(table["target"])[0][rows]
         n_batch = batch_rows(BATCH_ROWS, X.shape[1], scale)
-        return split(rng, X[rows], numbers(table["target"])[rows], len(rows) * 4 // 5, n_batch)
+        return split(rng, X, y, len(rows) * 4 // 5, n_batch)._replace(levels=np.array(levels))
 
 
-def numbers(column: Any) -> Array:
-    """An Arrow column as float32, with NaN for null."""
+def numbers(column: Any) -> tuple[Array, int]:
+    """An Arrow column as float32, with NaN for null, and its number of categories."""
     values = column.combine_chunks()
-    values = getattr(values, "indices", values)
-    return np.asarray(values.to_numpy(zero_copy_only=False), np.float32)
+    if values.type in ("string", "large_string"):
+        values = values.dictionary_encode()
+    codes = getattr(values, "indices", values).to_numpy(zero_copy_only=False)
+    return np.asarray(codes, np.float32), len(getattr(values, "dictionary", ()))
+
+
+def as_frame(X: Array, levels: Array, library: str) -> Any:
+    """The array as a table of pandas, polars or pyarrow, with its codes as categories."""
+    pandas, columns = import_module("pandas"), {}
+    for index, (column, n_levels) in enumerate(zip(X.T, levels, strict=True)):
+        if n_levels:
+            codes = np.nan_to_num(column, nan=-1).astype(np.int32)
+            column = pandas.Categorical.from_codes(codes, [f"c{i}" for i in range(n_levels)])
+        columns[f"x{index}"] = column
+    frame = pandas.DataFrame(columns)
+    if library == "polars":
+        return import_module(library).from_pandas(frame)
+    return import_module(library).table(frame) if library == "pyarrow" else frame
 
 
 Table = Generated | Parquet
