@@ -9,6 +9,7 @@ import numpy as np
 
 from bonsai.fast.backends import backend_named, checked_threads
 from bonsai.fast.data import Floats, read_examples, read_offsets, read_table, shaped
+from bonsai.fast.dataset import labelled
 from bonsai.fast.protocol import Leaves, Predictor
 from bonsai.fast.table import Table
 from bonsai.reference.data import EvalSet
@@ -78,7 +79,7 @@ class Model(BaseModel):
     def evaluate(
         self,
         X: Any,
-        y: Any,
+        y: Any = None,
         *,
         metrics: Any = None,
         sample_weight: Any = None,
@@ -90,7 +91,8 @@ class Model(BaseModel):
         `metrics` takes what `booster.metrics` does, and is by default the objective's own.
         """
         backend, n_threads = backend_named(self.backend), checked_threads(n_threads)
-        plan, given = measuring_plan(self.forest, metrics), EvalSet(X, y, sample_weight, offset)
+        plan = measuring_plan(self.forest, metrics)
+        given = labelled(EvalSet(X, y, sample_weight, offset), "evaluate")
         examples = read_evaluation(partial(read_examples, backend.mean), given, plan)
         measure = partial(report, plan, np.array)
         return backend.evaluate(plan, self.forest, examples, measure, n_threads)

@@ -61,7 +61,7 @@ def decode_state(fields: dict[str, Any], nodes: io.BytesIO, job: Job[D]) -> Stat
         output, packed_sets = index % plan.objective.n_outputs, tuple(map(bytes.fromhex, sets))
         unchecked = Tree(nodes.read(size), plan.params.learning_rate, output, packed_sets)
         trees.append(decode_tree(encode_tree(unchecked), output, plan.columns))
-    state = State(**fields | {"trees": trees})
+    state = State(**fields)._replace(trees=trees)
     n_rounds, n_spare = divmod(len(trees), plan.objective.n_outputs)
     require(n_spare == 0 and n_rounds <= plan.params.n_iters, "its trees are not this fit's rounds")
     blank = Monitor(plan.metrics, len(job.evaluation), 0).history

@@ -5,6 +5,7 @@ import signal
 import struct
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import bonsai
@@ -121,6 +122,15 @@ def test_ctrl_c_keeps_the_last_whole_round_for_any_backend(case, path):
     interrupt(path, 2, **call, backend="cpu")
     interrupt(path, 3, **call, backend="mypyc")
     check_resumes(path, 2 + 1 + 2, bonsai.reference.train, **call)
+
+
+def test_a_frame_and_its_dataset_are_the_same_fit_but_other_categories_are_not(path):
+    X, y = table(80)
+    frame = pd.DataFrame({"size": X[:, 0], "town": np.where(X[:, 1] > 0, "Ayr", "Ely")})
+    interrupt(path, params=PARAMS, X=frame, y=y)
+    with pytest.raises(ValueError, match="with a different X"):
+        bonsai.train(PARAMS, frame.replace("Ely", "Rye"), y, checkpoint=path)
+    check_resumes(path, 4, params=PARAMS, X=bonsai.Dataset(frame, y), y=None)
 
 
 def test_the_best_round_may_lie_before_the_checkpoint():

@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import bonsai
@@ -166,3 +167,21 @@ def test_evaluate_names_what_is_wrong(options, message):
     for either in (model, bonsai.reference.train(FEW, X, y)):
         with pytest.raises(ValueError, match=message):
             either.evaluate(X, y, **options)
+
+
+def test_frames_are_matched_by_name_and_a_dataset_brings_its_labels():
+    X, y = table(120)
+    frame = pd.DataFrame({"size": X[:, 0], "town": np.where(X[:, 1] > 0, "Ayr", "Ely")})
+    labels = pd.Series(np.where(y > 0, "dear", "cheap"))
+    model = bonsai.train(
+        FEW | {"objective.name": "logloss"}, frame, labels, eval_set=(frame, labels)
+    )
+    other = frame.assign(extra=0)[["extra", "town", "size"]]
+    expected = {"logloss": model.eval_history["valid_0"]["logloss"][-1]}
+    assert (
+        model.evaluate(other, labels) == model.evaluate(bonsai.Dataset(other, labels)) == expected
+    )
+    assert bits(list(model.staged_predict(other))[-1]) == bits(model.predict(frame))
+    assert np.array_equal(model.predict_leaf(other), model.predict_leaf(frame))
+    with pytest.raises(ValueError, match="evaluate needs labels"):
+        model.evaluate(other)
