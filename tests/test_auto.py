@@ -104,6 +104,35 @@ def test_a_model_is_continued_for_the_rounds_that_help():
     assert model.n_iters == 2 + np.argmin(model.eval_history["valid_0"]["rmse"]) + 1
 
 
+def test_a_dataset_gives_the_model_of_its_data():
+    (X, y), weights = noisy_line(300), np.arange(300) % 3
+    from_dataset = auto.train(QUICK, bonsai.Dataset(X, y, sample_weight=weights))
+    assert from_dataset.to_bytes() == auto.train(QUICK, X, y, sample_weight=weights).to_bytes()
+
+
+@pytest.mark.parametrize(("broken_fit", "left"), [(1, "fit.trial"), (2, "fit")])
+def test_a_fit_resumes_whichever_part_was_interrupted(broken_fit, left, tmp_path, monkeypatch):
+    X, y = noisy_line(300)
+    fits, train = [], bonsai.train
+
+    def interrupt(progress):
+        if len(fits) == broken_fit and progress.n_iters == 3:
+            raise KeyboardInterrupt
+
+    def interruptible(params, **arguments):
+        fits.append(params)
+        return train(params, **arguments | {"callbacks": [interrupt]})
+
+    with monkeypatch.context() as patch:
+        patch.setattr("bonsai.fast.train", interruptible)
+        with pytest.raises(KeyboardInterrupt):
+            auto.train(QUICK, X, y, checkpoint=tmp_path / "fit")
+    assert [path.name for path in tmp_path.iterdir()] == [left]
+    resumed = auto.train(QUICK, X, y, checkpoint=tmp_path / "fit")
+    assert resumed.to_bytes() == auto.train(QUICK, X, y).to_bytes()
+    assert list(tmp_path.iterdir()) == []
+
+
 def test_a_constant_target_is_predicted():
     X, _ = noisy_line(300)
     assert set(auto.train({}, X, np.full(300, 2.5)).predict(X)) == {2.5}

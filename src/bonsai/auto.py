@@ -5,27 +5,30 @@ that are held out of a trial fit, and the model is then fitted on all rows. Only
 parameters decide, never the clock or the machine.
 """
 
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Final
+from typing import Any, Final, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bonsai import fast
-from bonsai.fast.data import Floats, read_table, read_vector
+from bonsai.fast.data import Floats, Loaded, read_table, read_vector
+from bonsai.fast.dataset import labelled, labelled_sets
+from bonsai.folds import holdout
 from bonsai.reference import data, limits
 from bonsai.reference.boosting import Callback
 from bonsai.reference.classes import CLASSIFIERS, numbered
 from bonsai.reference.data import EvalSet
-from bonsai.reference.job import InitModel, eval_sets, forest_of, objective_of
+from bonsai.reference.forest import Objective
+from bonsai.reference.job import InitModel, forest_of, objective_of
 from bonsai.reference.params import GivenParams, Params, parse_params
-from bonsai.reference.sampling import mix
 
 MOST_ROUNDS: Final = 2000
 PATIENCE: Final = 50
-N_FOLDS: Final = 5  # one of them is held out
+HELD_OUT: Final = 0.2
 LEAST_ROWS_TO_SPLIT: Final = 100  # a fifth of fewer is too noisy to judge by
 LEAST_LEAVES: Final = 10  # a small table gets a row minimum that leaves room for so many
 
@@ -37,6 +40,16 @@ class Targets:
     labels: Floats
     weights: Floats
 
+    @classmethod
+    def of(cls, y: Any, sample_weight: Any, objective: Objective, n_rows: int) -> Self:
+        """Read and check them as a fit would."""
+        numbers, objective = numbered(y, objective)
+        labels, weights = read_vector(numbers, data.label_range(objective), n_rows), np.ones(n_rows)
+        if sample_weight is not None:
+            weights = read_vector(sample_weight, data.WEIGHTS, n_rows)
+        data.check_rows_remain(n_rows, int(np.count_nonzero(weights)))
+        return cls(labels, weights)
+
     @property
     def counted(self) -> NDArray[np.intp]:
         """The rows that are not as if deleted."""
@@ -46,53 +59,60 @@ class Targets:
 def train(
     params: GivenParams,
     X: Any,
-    y: Any,
+    y: Any = None,
     *,
     sample_weight: Any = None,
     offset: Any = None,
     eval_set: Any = None,
     init_model: InitModel | None = None,
     callbacks: Iterable[Callback] = (),
+    checkpoint: str | os.PathLike[str] | None = None,
+    progress: bool | None = None,
     backend: str = "auto",
     n_threads: int | None = None,
-    **options: Any,
 ) -> fast.Model:
     """`bonsai.train`, with the number of rounds chosen from the data. Given settings are kept.
 
     A `booster.n_iters` among them is the most rounds to try. Where there is a trial fit, the
     callbacks follow that, and the model's `eval_history` is that of the rows which it held out.
+    Its checkpoint lies beside the final fit's, with `.trial` added to the name.
     """
+    X, y, sample_weight, offset = labelled(EvalSet(X, y, sample_weight, offset))
     checked = parse_params(params)
     init = None if init_model is None else forest_of(init_model)
-    numbers, objective = numbered(y, objective_of(checked, init))
-    n_rows = read_table(X, init.columns if init else ()).n_rows
-    targets = Targets(
-        read_vector(numbers, data.label_range(objective), n_rows),
-        np.ones(n_rows)
-        if sample_weight is None
-        else read_vector(sample_weight, data.WEIGHTS, n_rows),
-    )
-    data.check_rows_remain(n_rows, len(targets.counted))
+    table = X if isinstance(X, Loaded) else Loaded(read_table(X, init.columns if init else ()))
+    targets = Targets.of(y, sample_weight, objective_of(checked, init), table.table.n_rows)
 
     settings = {"tree.min_data_in_leaf": row_minimum(checked, targets), **dict(params)}
-    search = with_early_stopping(settings, checked, targets)
-    shared = {"offset": offset, "init_model": init_model, "backend": backend, **options}
-    fit = partial(fast.train, X=X, y=y, n_threads=n_threads, **shared)
-    if eval_sets(eval_set):
-        return fit(search, sample_weight=sample_weight, eval_set=eval_set, callbacks=callbacks)
-
+    searching, plain = with_early_stopping(settings, checked, targets), unwatched(settings, checked)
+    fit = partial(
+        fast.train,
+        X=table,
+        y=y,
+        sample_weight=sample_weight,
+        offset=offset,
+        init_model=init_model,
+        callbacks=callbacks,
+        checkpoint=checkpoint,
+        progress=progress,
+        backend=backend,
+        n_threads=n_threads,
+    )
+    if labelled_sets(eval_set):
+        return fit(searching, eval_set=eval_set)
     is_held = held_out(parse_params(settings), targets)
     if is_held is None:
-        return fit(unwatched(settings, checked), sample_weight=sample_weight, callbacks=callbacks)
+        return fit(plain)
 
     # A row of weight zero is as if deleted, so weights part the table without a copy of it.
-    held = EvalSet(X, y, targets.weights * is_held, offset)
     trial = fit(
-        search, sample_weight=targets.weights * ~is_held, eval_set=held, callbacks=callbacks
+        searching,
+        sample_weight=targets.weights * ~is_held,
+        eval_set=EvalSet(table, y, targets.weights * is_held, offset),
+        checkpoint=f"{os.fspath(checkpoint)}.trial" if checkpoint else checkpoint,
     )
     n_iters = max(1, trial.n_iters - (init.n_iters if init else 0))
-    final = unwatched(settings, checked) | {"booster.n_iters": n_iters}
-    model = fit(final, sample_weight=sample_weight)
+    model = fit(plain | {"booster.n_iters": n_iters}, callbacks=())
     model.eval_history = trial.eval_history
     return model
 
@@ -131,18 +151,14 @@ def held_out(params: Params, targets: Targets) -> NDArray[np.bool_] | None:
     if len(rows) < LEAST_ROWS_TO_SPLIT:
         return None
     labels = targets.labels[rows]
-    strata = np.round(labels) if params.objective in CLASSIFIERS else np.zeros(len(rows))
-    order = np.lexsort(([mix(params.random_seed, i) >> 1 for i in range(len(rows))], strata))
-    is_held = np.zeros(len(rows), bool)
-    is_held[order[::N_FOLDS]] = True
-    is_held &= np.isin(strata, strata[~is_held])  # every class must be learnt
-    learnt, judged = labels[~is_held], labels[is_held]
+    classes = np.round(labels) if params.objective in CLASSIFIERS else None
+    learnt, held = holdout(len(rows), HELD_OUT, params.random_seed, classes)
     can_split = len(learnt) * params.subsample >= 2 * params.min_data_in_leaf
-    if not (can_split and varies(learnt) and varies(judged)):
+    if not (can_split and varies(labels[learnt]) and varies(labels[held])):
         return None
-    among_all = np.zeros(len(targets.labels), bool)
-    among_all[rows] = is_held
-    return among_all
+    is_held = np.zeros(len(targets.labels), bool)
+    is_held[rows[held]] = True
+    return is_held
 
 
 def varies(labels: Floats) -> bool:
