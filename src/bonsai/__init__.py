@@ -3,16 +3,20 @@
 import ctypes
 from contextlib import suppress
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from bonsai.reference import EvalSet, Metric, Progress
 
 if TYPE_CHECKING:
     from bonsai.cross_validation import cv
+    from bonsai.estimators import BonsaiClassifier as BonsaiClassifier
+    from bonsai.estimators import BonsaiRegressor as BonsaiRegressor
     from bonsai.fast import Dataset, Model, load, train
 
 __version__ = "0.1.0"
 __all__ = ["Dataset", "EvalSet", "Metric", "Model", "Progress", "cv", "load", "train"]
+_ESTIMATORS = ("BonsaiClassifier", "BonsaiRegressor")  # not in __all__: they need scikit-learn
 
 # threadpoolctl limits only the runtimes that are loaded, and our kernels load at the first fit.
 with suppress(OSError):
@@ -25,10 +29,13 @@ def __getattr__(name: str) -> Any:
         return getattr(import_module("bonsai.fast"), name)
     if name == "cv":
         return import_module("bonsai.cross_validation").cv
-    if name in ("fast", "gbdt"):
+    if name in _ESTIMATORS:
+        return getattr(import_module("bonsai.estimators"), name)
+    if name in ("auto", "fast", "gbdt"):
         return import_module(f"bonsai.{name}")
     raise AttributeError(f"module 'bonsai' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__, "fast", "gbdt"})
+    estimators = _ESTIMATORS if find_spec("sklearn") else ()  # help(bonsai) opens all these names
+    return sorted({*globals(), *__all__, *estimators, "auto", "fast", "gbdt"})

@@ -1,0 +1,157 @@
+"""What the estimators share: their parameters, and the way from those to a model."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+
+from bonsai import auto, fast
+from bonsai.estimators.arguments import checked_features, has_names, is_table, seed_of, threads_of
+from bonsai.fast.data import Floats
+from bonsai.fast.dataset import completed, labelled_sets
+from bonsai.fast.table import is_on_gpu
+from bonsai.reference.boosting import Callback
+from bonsai.reference.data import EvalSet
+from bonsai.reference.forest import Category
+from bonsai.reference.job import InitModel
+from bonsai.reference.params import FIELDS, Params, read_setting
+
+
+@dataclass(frozen=True)
+class Task:
+    """What an estimator makes of its labels."""
+
+    training: EvalSet
+    evaluation: list[EvalSet]
+    params: dict[str, Any] = field(default_factory=dict)  # those that the labels decide
+    attributes: dict[str, Any] = field(default_factory=dict)  # to set once the fit has succeeded
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class BonsaiEstimator(BaseEstimator, ABC):
+    """Each field of `Params` is a parameter of the same name, but for the seed."""
+
+    objective: str = Params.objective
+    huber_delta: float = Params.huber_delta
+    quantile_alpha: float = Params.quantile_alpha
+    classes: Sequence[Category] | None = Params.classes
+
+    n_iters: int | Literal["auto"] = "auto"
+    learning_rate: float = Params.learning_rate
+    early_stopping_rounds: int = Params.early_stopping_rounds
+    metrics: Any = Params.metrics
+
+    grower: str = Params.grower
+    splitter: str = Params.splitter
+    max_depth: int = Params.max_depth
+    min_data_in_leaf: int = Params.min_data_in_leaf
+    min_child_hess: float = Params.min_child_hess
+    min_gain_to_split: float = Params.min_gain_to_split
+    lambda_l1: float = Params.lambda_l1
+    lambda_l2: float = Params.lambda_l2
+    max_delta_step: float | None = Params.max_delta_step
+    feature_fraction: float = Params.feature_fraction
+    monotone_constraints: Sequence[int] | Mapping[Any, int] | None = Params.monotone_constraints
+    min_data_per_category: int | None = Params.min_data_per_category
+    category_penalty: float = Params.category_penalty
+
+    sampler: str = Params.sampler
+    subsample: float = Params.subsample
+
+    max_bin: int = Params.max_bin
+    cuts: Mapping[Any, Sequence[float]] | None = Params.cuts
+    categorical: Sequence[int | str] | None = Params.categorical
+
+    random_state: int | np.random.RandomState | None = Params.random_seed
+    n_jobs: int | None = None
+    backend: str = "auto"
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        offset: Any = None,
+        eval_set: Any = None,
+        init_model: InitModel | None = None,
+        callbacks: Iterable[Callback] = (),
+        checkpoint: str | os.PathLike[str] | None = None,
+        progress: bool | None = None,
+    ) -> Self:
+        """Fit `model_`. The arguments are those of `bonsai.train`."""
+        training = completed(EvalSet(checked_features(X, self), y, sample_weight, offset))
+        if not is_on_gpu(training.y):
+            training = training._replace(y=column_or_1d(training.y, warn=True))
+        task = self._task(training, labelled_sets(eval_set))
+        self.model_ = (auto.train if self._is_auto() else fast.train)(
+            self._params(task),
+            task.training.X,
+            task.training.y,
+            sample_weight=task.training.sample_weight,
+            offset=training.offset,
+            eval_set=task.evaluation,
+            init_model=init_model,
+            callbacks=callbacks,
+            checkpoint=checkpoint,
+            progress=progress,
+            backend=self.backend,
+            n_threads=threads_of(self.n_jobs),
+        )
+        self.n_iter_ = self.model_.n_iters
+        self.n_features_in_ = len(self.model_.feature_names)
+        self.__dict__.update(task.attributes)
+        self.__dict__.pop("feature_names_in_", None)
+        if has_names(X):
+            self.feature_names_in_ = np.array(self.model_.feature_names, object)
+        return self
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each feature's share of the gain of all splits. All are 0 if there is no split."""
+        check_is_fitted(self)
+        gains = self.model_.feature_importance("gain")
+        return gains / (gains.sum() or 1.0)
+
+    @abstractmethod
+    def _task(self, training: EvalSet, evaluation: list[EvalSet]) -> Task:
+        """The data as `train` is to see it."""
+
+    def _is_auto(self) -> bool:
+        return isinstance(self.n_iters, str) and self.n_iters == "auto"
+
+    def _params(self, task: Task) -> dict[str, Any]:
+        """The parameters of `train`. Those at their defaults are left out, for `auto` to choose."""
+        values = vars(self) | {"random_seed": seed_of(self.random_state)} | task.params
+        given = {key: values[spec.name] for key, spec in FIELDS.items()}
+        if self._is_auto():
+            del given["booster.n_iters"]
+        return {k: v for k, v in given.items() if read_setting(k, v) != FIELDS[k].default}
+
+    def _features(self, X: Any) -> Any:
+        """`X` at prediction. The model itself matches the columns of a frame, by name."""
+        check_is_fitted(self)
+        X = checked_features(X, self)
+        return X if is_table(X) else validate_data(self, X, reset=False, skip_check_array=True)
+
+    def _predict(self, X: Any, offset: Any, raw: bool = False) -> Floats:
+        X, n_threads = self._features(X), threads_of(self.n_jobs)
+        return self.model_.predict(X, raw=raw, offset=offset, n_threads=n_threads)
+
+    def _stages(self, X: Any, offset: Any, raw: bool = False) -> Iterator[Floats]:
+        X, n_threads = self._features(X), threads_of(self.n_jobs)
+        return self.model_.staged_predict(X, raw=raw, offset=offset, n_threads=n_threads)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags

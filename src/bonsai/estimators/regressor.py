@@ -1,0 +1,43 @@
+"""`bonsai.BonsaiRegressor`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from sklearn.base import RegressorMixin
+from sklearn.metrics import r2_score
+
+from bonsai.estimators.base import BonsaiEstimator, Task
+from bonsai.fast.data import Floats
+from bonsai.reference.data import EvalSet
+
+
+class BonsaiRegressor(RegressorMixin, BonsaiEstimator):
+    """Gradient-boosted trees that predict a number.
+
+    It has each parameter of `bonsai.train` under its last name, such as `max_depth`, and
+    `objective`, `sampler`, `random_state`, `n_jobs` and `backend`. Left at `"auto"`, `n_iters` is
+    chosen by early stopping. Given a number, the fit is that of `bonsai.train`.
+
+    Attributes:
+        model_: The fitted `bonsai.Model`.
+        n_iter_: Its number of rounds.
+        n_features_in_: The number of columns in training.
+        feature_names_in_: Their names, if those were text.
+    """
+
+    def predict(self, X: Any, *, offset: Any = None) -> Floats:
+        """One number a row, in the label's scale."""
+        return self._predict(X, offset)
+
+    def staged_predict(self, X: Any, *, offset: Any = None) -> Iterator[Floats]:
+        """`predict` after each round."""
+        return self._stages(X, offset)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> float:
+        """R², the share of the variance of `y` that the predictions explain."""
+        return float(r2_score(y, self.predict(X, offset=offset), sample_weight=sample_weight))
+
+    def _task(self, training: EvalSet, evaluation: list[EvalSet]) -> Task:
+        if self.objective == "softmax":
+            raise ValueError("objective is 'softmax', which predicts classes; use BonsaiClassifier")
+        return Task(training, evaluation)
