@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from .harness.backends import MAY_REFUSE, REFERENCE
+from .harness.backends import REFERENCE
 from .harness.cases import Run
 from .harness.difference import assert_same
 from .harness.strategies import OBJECTIVES, cases, examples
@@ -39,5 +39,5 @@ def test_so_has_a_fit_that_continues_one_on_other_rows_in_either_precision(
     assert_all_agree(backends, replace(case, earlier=earlier))
 
 
-def test_a_backend_refuses_nothing_but_the_exact_splitter(backend):
-    assert backend.refuses in ({}, MAY_REFUSE)
+def test_a_backend_refuses_nothing_but_the_exact_splitter_and_callables(backend):
+    assert not backend.refuses_too_much

@@ -42,7 +42,9 @@ def test_an_offset_is_part_of_the_score_that_a_tree_corrects(backend):
     ids=["float32", "float64", "integers", "lists"],
 )
 def test_the_model_records_the_precision_of_each_column(backend, X, precision):
-    assert fit(backend, X, [0, 1]).document["columns"] == [{"name": "f0", "precision": precision}]
+    assert fit(backend, X, [0, 1]).document["columns"] == [
+        {"name": "f0", "precision": precision, "kind": "number", "categories": []}
+    ]
 
 
 def test_the_two_zeros_are_one_value_and_only_the_positive_one_is_stored(backend):

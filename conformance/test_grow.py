@@ -20,6 +20,8 @@ def test_nodes_are_stored_in_preorder(backend):
     assert tree == {
         "rate": 1.0,
         "outputs": [0],
+        "sets": [],
+        "category_set": [-1] * 5,
         "feature": [0, 0, -1, -1, -1],
         "threshold": [2, 1, 0, 0, 0],
         "missing_left": [True, True, False, False, False],

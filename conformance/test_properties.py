@@ -13,17 +13,18 @@ import bonsai.reference
 from .harness import tables
 from .harness.cases import Run
 from .harness.difference import assert_same, prediction_difference
-from .harness.strategies import SEEDS, cases, examples
+from .harness.strategies import OBJECTIVES, SEEDS, cases, examples
 
 few_examples = examples(0.2)
 
 NO_SAMPLING = {"sampler.subsample": None}
-NO_STOPPING = {"booster.early_stopping_rounds": None}
+NO_EVALUATION = {"booster.early_stopping_rounds": None, "booster.metrics": None}
 
 
 def draw_case(data, backend, fixed=None, **options):
     """A case that the backend accepts."""
-    return data.draw(cases(dict.fromkeys(backend.refuses) | (fixed or {}), **options))
+    avoided = dict.fromkeys(backend.refused({"tree.splitter": "exact"}))
+    return data.draw(cases(avoided | (fixed or {}), **options))
 
 
 def assert_same_fit(backend, case, other):
@@ -76,7 +77,10 @@ def test_the_scale_of_small_weights_does_not_matter(backend, data, seed, power):
 @few_examples
 @given(data=st.data(), direction=st.sampled_from([1, -1]))
 def test_a_monotone_constraint_holds_under_every_objective(backend, data, direction):
-    case = draw_case(data, backend)
+    objective = data.draw(st.sampled_from([name for name in OBJECTIVES if name != "softmax"]))
+    case = draw_case(data, backend, {"objective.name": objective})
+    declared = [column for column in case.params.get("data.categorical", ()) if column != 0]
+    case = case.with_params({"data.categorical": declared})
     X = np.asarray(case.X)
     others = case.params.get("tree.monotone_constraints", [0] * X.shape[1])[1:]
     model = Run(
@@ -93,7 +97,7 @@ def test_a_monotone_constraint_holds_under_every_objective(backend, data, direct
 @given(data=st.data(), power=st.integers(-400, 400))
 def test_scaling_an_mse_target_by_a_power_of_two_scales_the_predictions(backend, data, power):
     in_label_units = ("tree.lambda_l1", "tree.min_gain_to_split", "tree.max_delta_step")
-    fixed = {"objective.name": "mse"} | dict.fromkeys(in_label_units) | NO_STOPPING
+    fixed = {"objective.name": "mse"} | dict.fromkeys(in_label_units) | NO_EVALUATION
     case = draw_case(data, backend, fixed, label_kinds=tables.REAL_LABELS, weighted=False)
     case = replace(case, arguments={}, queries=((case.X, {}),))
     (plain,) = Run(backend, case).predictions
@@ -119,7 +123,7 @@ def test_the_reference_loads_a_saved_model_and_predicts_the_same(backend, data):
 @few_examples
 @given(data=st.data(), first=st.integers(1, 3))
 def test_a_resumed_fit_is_the_unbroken_one(backend, data, first):
-    case = draw_case(data, backend, NO_STOPPING).with_arguments(eval_set=None)
+    case = draw_case(data, backend, NO_EVALUATION).with_arguments(eval_set=None)
     unbroken = case.with_params({"booster.n_iters": first + case.params["booster.n_iters"]})
     resumed = replace(case, earlier=case.with_params({"booster.n_iters": first}))
     assert_same_fit(backend, unbroken, resumed)

@@ -22,7 +22,7 @@ from .harness.strategies import cases, examples
 pytestmark = pytest.mark.large
 
 TILE, PANEL = 8, 64  # columns of a histogram
-CHUNK = 2_048  # rows gathered at a time
+CHUNK = 512  # rows gathered at a time
 SHARED_NODE = 8_192  # rows from which a node is split among threads
 SHARD = 32_768  # rows
 PACKED = 65_535  # the most rows that a packed histogram cell can count
@@ -84,7 +84,7 @@ def check(backends):
 
 
 @examples(0.25)
-@given(case=cases(sizes=(CHUNK + 1, 5_000, SHARED_NODE + 900), widths=(3, 9)))
+@given(case=cases(sizes=(4 * CHUNK + 1, 5_000, SHARED_NODE + 900), widths=(3, 9)))
 def test_generated_cases_of_thousands_of_rows(backends, case):
     assert_all_match(Run(MYPYC, case), backends)
 
@@ -126,7 +126,7 @@ def test_every_column_of_a_tile_or_panel_wins_a_split(check, n_columns, weights)
 @pytest.mark.parametrize(
     ("n_rows", "n_columns"),
     [
-        *((n, 11) for n in around(CHUNK)),
+        *((n, 11) for n in (*around(CHUNK), *around(4 * CHUNK))),
         *((n, 4) for n in around(THREADED // 4)),
         *((n, 3) for n in (*around(SHARED_NODE), 2 * SHARED_NODE + 1, *around(SHARD))),
     ],

@@ -29,6 +29,8 @@ def labels_for(objective, y):
     """Labels that the objective accepts, in the order of `y`."""
     if objective == "logloss":
         return (y > 0).astype(float)
+    if objective == "softmax":
+        return np.digitize(y, [-1, 1])
     return np.round(np.exp(y / 2)) if objective == "poisson" else y
 
 

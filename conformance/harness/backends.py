@@ -9,8 +9,8 @@ from unittest import SkipTest
 
 import pytest
 
-# All that a backend may declare in its `REFUSES`.
-MAY_REFUSE = {"tree.splitter": "exact"}
+# All that a backend may declare in its `REFUSES`. "callable" stands for any Python function.
+MAY_REFUSE = {"tree.splitter": "exact", "booster.metrics": "callable"}
 THREAD_COUNTS = (1, 2, 3, 5)
 
 
@@ -30,8 +30,16 @@ class Backend:
         """The settings that the module declares it cannot serve."""
         return getattr(import_module(self.module), "REFUSES", {})
 
+    @property
+    def refuses_too_much(self):
+        return not (isinstance(self.refuses, dict) and self.refuses.items() <= MAY_REFUSE.items())
+
+    def refused(self, params):
+        """The keys of those settings that it refuses."""
+        return [key for key, x in dict(params).items() if asks_for(x, self.refuses.get(key))]
+
     def accepts(self, params):
-        return not any(dict(params).get(key) == value for key, value in self.refuses.items())
+        return not self.refused(params)
 
     def train(self, params, X, y, **arguments):
         """Fit a model. A setting that the module refuses must be refused, and ends the test."""
@@ -51,7 +59,7 @@ class Backend:
 
     def check_refusal(self, params, X, y, **arguments):
         """A declared refusal is a `ValueError` that names the setting."""
-        with pytest.raises(ValueError, match="|".join(map(re.escape, self.refuses))):
+        with pytest.raises(ValueError, match="|".join(map(re.escape, self.refused(params)))):
             self.call(params, X, y, **arguments)
 
     def at_each_thread_count(self):
@@ -87,12 +95,20 @@ def outside(name):
     if not callable(getattr(module, "train", None)):
         raise pytest.UsageError(f"--backend {name} has no function `train`")
     backend = Backend(name, name)
-    if backend.refuses not in ({}, MAY_REFUSE):
+    if backend.refuses_too_much:
         raise pytest.UsageError(
             f"--backend {name} declares REFUSES = {backend.refuses}, "
             f"but only {MAY_REFUSE} may be refused"
         )
     return backend
+
+
+def asks_for(value, refused):
+    """Whether a setting's value is the refused one. A function may lie in a list or a `Metric`."""
+    if refused != "callable":
+        return isinstance(value, str) and value == refused
+    is_nested = isinstance(value, list | tuple)
+    return any(asks_for(item, refused) for item in value) if is_nested else callable(value)
 
 
 def takes_threads(function):

@@ -31,7 +31,9 @@ def fit(backend, x, y, **settings):
 
 def table(x):
     """A flat list is one column."""
-    return x if np.ndim(x) == 2 else np.reshape(x, (-1, 1))
+    if np.ndim(x) == 2:
+        return x
+    return [[cell] for cell in x] if np.asarray(x).dtype.kind in "OU" else np.reshape(x, (-1, 1))
 
 
 def about(expected):
@@ -50,18 +52,25 @@ class Node:
     value: float
     hessian: float
     cover: int
+    categories: set  # the values that go left, in a split of a category column
     left: "Node | None"
     right: "Node | None"
 
     @staticmethod
-    def at(tree, index):
+    def at(tree, index, columns):
         plain = ("feature", "missing_left", "gain", "hessian", "cover")
         children = {side: tree[side][index] for side in ("left", "right")}
+        place = tree["category_set"][index]
+        codes = tree["sets"][place] if place >= 0 else []
         return Node(
+            categories={columns[tree["feature"][index]]["categories"][code] for code in codes},
             threshold=float(tree["threshold"][index]),
             value=tree["value"][0][index],
             **{name: tree[name][index] for name in plain},
-            **{side: None if at < 0 else Node.at(tree, at) for side, at in children.items()},
+            **{
+                side: None if at < 0 else Node.at(tree, at, columns)
+                for side, at in children.items()
+            },
         )
 
     @property
@@ -85,8 +94,14 @@ class Fitted:
     def __init__(self, model):
         self.model = model
         self.document = json.loads(model.to_bytes())
-        (self.base,) = self.document["base_scores"]
-        self.trees = [Node.at(tree, 0) for tree in self.document["trees"]]
+        self.bases, self.columns = self.document["base_scores"], self.document["columns"]
+        self.trees = [Node.at(tree, 0, self.columns) for tree in self.document["trees"]]
+
+    @property
+    def base(self):
+        """Of a model with one output."""
+        (base,) = self.bases
+        return base
 
     @property
     def root(self):
@@ -94,4 +109,4 @@ class Fitted:
         return self.trees[0]
 
     def predict(self, x, **keywords):
-        return [float(value) for value in self.model.predict(table(x), **keywords)]
+        return np.asarray(self.model.predict(table(x), **keywords)).tolist()

@@ -7,7 +7,7 @@ import numpy as np
 from .script import script
 
 # Causes before effects: a node's rows, then its question, then what follows from those.
-NODE_FIELDS = ("cover", "hessian", "feature", "threshold", "missing_left", "gain", "value")
+NODE_FIELDS = ("cover", "hessian", "feature", "threshold", "set", "missing_left", "gain", "value")
 SCRIPT_HEADING = "This script repeats it:\n\n"
 
 
@@ -41,13 +41,17 @@ def model_difference(expected, actual):
             return difference
     for index, trees in enumerate(zip(ours["trees"], theirs.get("trees", []), strict=False)):
         if difference := tree_difference(*trees):
-            return f"tree {index}, {difference}"
+            n_outputs = len(ours["base_scores"])
+            where = " (round {}, output {})".format(*divmod(index, n_outputs))
+            return f"tree {index}{where if n_outputs > 1 else ''}, {difference}"
     unsealed = {"sha256": None}
     return differ("model", ours | unsealed, theirs | unsealed) or spelling(expected, actual)
 
 
 def tree_difference(expected, actual):
     """Nodes are in preorder. A child's index also moves when a later node differs, so it waits."""
+    if difference := differ("outputs", expected["outputs"], actual["outputs"]):
+        return difference
     for index, nodes in enumerate(zip(nodes_of(expected), nodes_of(actual), strict=False)):
         for name, *values in zip(NODE_FIELDS, *nodes, strict=True):
             if difference := differ(f"node {index}, {name}", *values):
@@ -56,8 +60,10 @@ def tree_difference(expected, actual):
 
 
 def nodes_of(tree):
-    """Each node's fields, with a value for each of the tree's outputs."""
+    """Each node's fields, with its set's codes and a value for each of the tree's outputs."""
     fields = tree | {"value": list(map(list, zip(*tree["value"], strict=True)))}
+    sets = dict(enumerate(tree["sets"]))
+    fields["set"] = [sets.get(place, []) for place in tree["category_set"]]
     return zip(*(fields[name] for name in NODE_FIELDS), strict=True)
 
 

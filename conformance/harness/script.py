@@ -68,7 +68,7 @@ def array_expression(array):
     """The same bits in the same layout. Python's spelling of a float is exact."""
     if array.size <= LARGEST_LITERAL:
         order = "C" if array.flags.c_contiguous else "F"
-        return f"np.array({array.tolist()}, {array.dtype.name!r}, order={order!r})"
+        return f"np.array({array.tolist()}, {str(array.dtype)!r}, order={order!r})"
     path = Path(tempfile.mkdtemp(prefix="bonsai-gate-")) / "array.npy"
     np.save(path, array)
     return f"np.load({str(path)!r})"

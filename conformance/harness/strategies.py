@@ -9,12 +9,15 @@ import numpy as np
 from hypothesis import settings
 from hypothesis import strategies as st
 
+from bonsai.reference.monitor import SUITABLE
+
 from . import tables
 from .cases import Case
 
 OBJECTIVES = tuple(tables.LABELS)
 SEEDS = st.integers(0, 2**32 - 1)
 SIZES = (8, 13, 17, 24, 33, 48, 64, 140, 4)  # rows
+CLASSES = (["no", "yes", "é", "", "a\nb"], [7, -1, 0, 3, 1], [0.5, 0.25, -2.0, 1e9, 4.0])
 PRECISIONS = st.sampled_from([np.float64, np.float32])
 
 
@@ -37,16 +40,40 @@ def kind_of(kinds):
     return st.sampled_from(list(kinds)).map(kinds.get)
 
 
-def directions(X):
-    n_columns = X.shape[1]
-    return st.lists(among(0, 1, -1), min_size=n_columns, max_size=n_columns)
+def category_columns(X):
+    """Some of the columns whose values are small enough to be told apart as categories."""
+    suitable = np.flatnonzero(~(np.abs(X) > 2.0**52).any(axis=0)).tolist()
+    if not suitable:
+        return st.none()
+    some = st.lists(among(*suitable), min_size=1, unique=True)
+    return among(st.none(), some, st.none(), st.just(suitable)).flatmap(lambda chosen: chosen)
 
 
-def given_cuts(X, max_bin):
+def ordered_columns(X, params):
+    return [i for i in range(X.shape[1]) if i not in params.get("data.categorical", ())]
+
+
+def classes(objective):
+    """Labels for as many classes as any kind of label has."""
+    return among(*(labels[: 2 if objective == "logloss" else None] for labels in CLASSES))
+
+
+def metrics(objective):
+    return st.lists(among(*SUITABLE[objective]), min_size=1, max_size=3, unique=True)
+
+
+def directions(X, ordered):
+    each = (among(0, 1, -1) if i in ordered else st.just(0) for i in range(X.shape[1]))
+    return st.tuples(*each).map(list)
+
+
+def given_cuts(X, ordered, max_bin):
     """Cuts on values of the data, beside them, and far beyond."""
+    if not ordered:
+        return st.none()
     cut = st.sampled_from([*np.unique(X[~np.isnan(X)]).tolist(), 0.1, *tables.EXTREMES.tolist()])
     cuts = st.lists(cut, max_size=min(max_bin - 1, 8))
-    return st.dictionaries(st.integers(0, X.shape[1] - 1), cuts, min_size=1, max_size=2)
+    return st.dictionaries(among(*ordered), cuts, min_size=1, max_size=2)
 
 
 # Each parameter's values, given the table and the parameters above it. None leaves it out.
@@ -59,10 +86,15 @@ PARAMETERS = {
     "objective.quantile_alpha": lambda X, p: only_if(
         p["objective.name"] == "quantile", among(None, 0.25, 0.9, 0.1, 1 / 3, 1e-9, 1 - 2**-53)
     ),
+    "objective.classes": lambda X, p: only_if(
+        p["objective.name"] in ("logloss", "softmax"), sometimes(classes(p["objective.name"]))
+    ),
+    "data.categorical": lambda X, p: category_columns(X),
     "booster.n_iters": lambda X, p: among(1, 2, 3, 4, 6),
     "booster.learning_rate": lambda X, p: among(1.0, 0.3, 0.5, None, 2.0),
     "booster.random_seed": lambda X, p: sometimes(st.integers(0, 2**64 - 1)),
     "booster.early_stopping_rounds": lambda X, p: sometimes(among(1, 2)),
+    "booster.metrics": lambda X, p: sometimes(metrics(p["objective.name"])),
     "tree.grower": lambda X, p: among(None, "depthwise"),
     "tree.splitter": lambda X, p: among(None, "histogram", "exact"),
     "tree.max_depth": lambda X, p: among(1, 2, 3, 4, None, 64),
@@ -73,12 +105,20 @@ PARAMETERS = {
     "tree.lambda_l2": lambda X, p: among(0.0, None, 0.1, 7.0),
     "tree.max_delta_step": lambda X, p: sometimes(among(0.0, 0.3, 1.0, 2.5)),
     "tree.feature_fraction": lambda X, p: sometimes(among(0.5, 0.75, 0.01)),
-    "tree.monotone_constraints": lambda X, p: sometimes(directions(X)),
+    "tree.monotone_constraints": lambda X, p: only_if(
+        p["objective.name"] != "softmax", sometimes(directions(X, ordered_columns(X, p)))
+    ),
+    "tree.min_data_per_category": lambda X, p: only_if(
+        "data.categorical" in p, among(None, 1, 2, 5)
+    ),
+    "tree.category_penalty": lambda X, p: only_if(
+        "data.categorical" in p, among(0.0, None, 0.1, 3.0)
+    ),
     "sampler.subsample": lambda X, p: sometimes(among(0.5, 0.8, 0.95, 0.6, 0.7, 0.2)),
     "sampler.name": lambda X, p: only_if("sampler.subsample" in p, among(None, "fisher_yates")),
     "bins.max_bin": lambda X, p: only_if(is_binned(p), among(None, None, 2, 3, 5, 16)),
     "bins.cuts": lambda X, p: only_if(
-        is_binned(p), sometimes(given_cuts(X, p.get("bins.max_bin", 255)))
+        is_binned(p), sometimes(given_cuts(X, ordered_columns(X, p), p.get("bins.max_bin", 255)))
     ),
 }
 
@@ -125,9 +165,13 @@ def cases(draw, fixed=None, label_kinds=None, weighted=None, sizes=SIZES, widths
     params = draw(parameters(everything[:n_rows], fixed or {}))
     label_kind = draw(kind_of(label_kinds or tables.LABELS[params["objective.name"]]))
     y = tables.labels(label_kind, rng, everything)
+    if "auc" in params.get("booster.metrics", ()):
+        y[n_rows : n_rows + 2] = y[:2]  # one of each class
+    if "objective.classes" in params:
+        y = np.take(params["objective.classes"], y.round().astype(int))
     weights = kind_of(tables.WEIGHTS)
     weight_kind = draw({None: sometimes(weights), True: weights, False: st.none()}[weighted])
-    offset_kind = draw(sometimes(kind_of(tables.OFFSETS)))
+    offset_kind = draw(offset_kinds(params))
 
     def labelled(rows):
         X = tables.in_precision(everything[rows], draw(PRECISIONS))
@@ -135,11 +179,16 @@ def cases(draw, fixed=None, label_kinds=None, weighted=None, sizes=SIZES, widths
         return draw(in_any_layout(X)), y[rows], *extras
 
     X, labels, weight, offset = labelled(slice(n_rows))
-    n_sets = draw(st.integers(1 if "booster.early_stopping_rounds" in params else 0, 2))
+    needs_a_set = params.keys() & {"booster.early_stopping_rounds", "booster.metrics"}
+    n_sets = draw(st.integers(1 if needs_a_set else 0, 2))
     eval_set = [labelled(slice(n_rows, None)) for _ in range(n_sets)] or None
     arguments = {"sample_weight": weight, "offset": offset, "eval_set": eval_set}
     given = {name: value for name, value in arguments.items() if value is not None}
     return Case(params, X, labels, given, draw(queries(rng, everything, params)))
+
+
+def offset_kinds(params):
+    return only_if(params["objective.name"] != "softmax", sometimes(kind_of(tables.OFFSETS)))
 
 
 def in_any_layout(X):
@@ -161,7 +210,7 @@ def queries(draw, rng, X, params):
     asked = []
     for dtype in (np.float64, np.float32):
         keywords = {"raw": draw(st.booleans())}
-        if kind := draw(sometimes(kind_of(tables.OFFSETS))):
+        if kind := draw(offset_kinds(params)):
             keywords["offset"] = tables.draw(kind, rng, len(rows))
         if (n_iters := draw(sometimes(st.integers(0, most)))) is not None:
             keywords["n_iters"] = n_iters

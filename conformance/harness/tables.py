@@ -13,6 +13,7 @@ EXTREMES = np.array([sign * float(value) for value in MAGNITUDES for sign in (1,
 COLUMNS = {
     "normal": lambda rng, n: rng.normal(size=n),
     "codes": lambda rng, n: rng.integers(0, 5, n),
+    "skewed codes": lambda rng, n: rng.geometric(0.25, n) * 37 % 101,
     "flag": lambda rng, n: rng.random(n) < 0.3,
     "tenths": lambda rng, n: rng.normal(size=n).round(1),
     "sorted": lambda rng, n: np.arange(n),
@@ -52,6 +53,11 @@ LABELS = {
         "rates": lambda rng, signal: np.exp(signal) / 100.0,
         "huge counts": lambda rng, signal: np.minimum(np.exp(25.0 + 3.0 * signal), 1e13),
     },
+    "softmax": {
+        "three classes": lambda rng, signal: graded(signal, [-0.4, 0.4]),
+        "two classes": lambda rng, signal: graded(signal, [0.0]),
+        "a rare and an absent class": lambda rng, signal: graded(signal, [-1.2, 0.0, 0.0, 0.5]),
+    },
     **dict.fromkeys(("mae", "huber", "quantile"), REAL_LABELS | EXTREME_LABELS),
 }
 
@@ -75,6 +81,11 @@ OFFSETS = {
 def both_classes(labels):
     """The first two rows, whose weights are never zero, hold one class each."""
     return np.concatenate([[0.0, 1.0], labels[2:]])
+
+
+def graded(signal, limits):
+    """Classes from 0 up, of which the first two rows hold the least and the greatest."""
+    return np.concatenate([[0, len(limits)], np.digitize(signal[2:], limits)])
 
 
 def draw(kind, rng, n_rows):

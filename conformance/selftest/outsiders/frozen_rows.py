@@ -8,16 +8,16 @@ from bonsai.reference.sampling import sample_rows
 
 
 class FreezingEngine(ReferenceEngine):
-    def grow(self, round_index):
+    def grow(self, round_index, output):
         rows = self.training.rows
         sampled = set(sample_rows(self.plan.params, round_index, len(rows)))
-        self.frozen = [(row, row.score) for i, row in enumerate(rows) if i not in sampled]
-        return super().grow(round_index)
+        self.frozen = [(row, row.scores[:]) for i, row in enumerate(rows) if i not in sampled]
+        return super().grow(round_index, output)
 
     def add(self, tree):
         super().add(tree)
-        for row, score in self.frozen:
-            row.score = score
+        for row, scores in self.frozen:
+            row.scores = scores
 
 
 def train(params, X, y, **arguments):

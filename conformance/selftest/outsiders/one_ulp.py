@@ -12,6 +12,6 @@ def train(params, X, y, **arguments):
     if len(trees) >= 3:
         *nodes, leaf = trees[2].nodes
         nudged = leaf._replace(value=math.nextafter(leaf.value, math.inf))
-        trees[2] = Tree.of([*nodes, nudged], trees[2].rate)
+        trees[2] = Tree.of([*nodes, nudged], trees[2].rate, trees[2].output, trees[2].sets)
         model.forest = model.forest.with_trees(trees)
     return model
