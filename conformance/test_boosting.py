@@ -98,6 +98,13 @@ def test_a_callback_stops_the_fit_after_the_others_have_run(backend):
     assert (len(fitted.trees), len(seen)) == (2, 2)
 
 
+@pytest.mark.parametrize(
+    ("result", "n_trees"), [(True, 1), (np.True_, 1), (np.False_, 5), (1, 5), ("stop", 5), ([0], 5)]
+)
+def test_only_true_itself_stops_the_fit(backend, result, n_trees):
+    assert len(halving(backend, callbacks=[lambda progress: result]).trees) == n_trees
+
+
 @pytest.mark.parametrize("is_saved", [False, True], ids=["model", "path"])
 def test_init_model_keeps_its_base_and_trees_and_their_rates(backend, tmp_path, is_saved):
     first = halving(backend, n_iters=1)  # predicts 16 and 48

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 import bonsai.reference
 
 from .harness import tables
+from .harness.by_hand import Fitted, about
 from .harness.cases import Run
 from .harness.difference import assert_same, prediction_difference
 from .harness.strategies import OBJECTIVES, SEEDS, cases, examples
@@ -103,6 +104,31 @@ def test_scaling_an_mse_target_by_a_power_of_two_scales_the_predictions(backend,
     (plain,) = Run(backend, case).predictions
     scaled = Run(backend, replace(case, y=np.ldexp(case.y, power))).predictions
     assert prediction_difference([np.ldexp(plain, power)], scaled) is None
+
+
+@few_examples
+@given(data=st.data(), seed=SEEDS)
+def test_categories_renamed_as_text_in_the_same_order_give_the_same_trees(backend, data, seed):
+    case = draw_case(data, backend, NO_EVALUATION | {"tree.monotone_constraints": None})
+    case = case.with_params({"bins.cuts": None, "data.categorical": [0]})
+    codes = np.random.default_rng(seed).integers(0, 6, len(case.y))
+    fits = []
+    for names in ([None, -1, 0, 2.5, 10, 300], [None, "", "10", "9", "Z", "é"]):
+        X = [
+            [names[c], *row[1:]] for c, row in zip(codes, np.asarray(case.X).tolist(), strict=True)
+        ]
+        fitted = Fitted(Run(backend, replace(case, X=X).with_arguments(eval_set=None)).model)
+        fits.append((fitted.document["trees"], fitted.predict(X)))
+    assert fits[0] == fits[1]
+
+
+@few_examples
+@given(data=st.data())
+def test_the_probabilities_of_the_classes_sum_to_one(backend, data):
+    case = draw_case(data, backend, {"objective.name": "softmax"})
+    probabilities = np.array(Run(backend, case).model.predict(case.X))
+    assert probabilities.min() >= 0.0
+    assert probabilities.sum(axis=1) == about(np.ones(len(case.y)))
 
 
 @few_examples

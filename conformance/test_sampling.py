@@ -80,3 +80,15 @@ def test_each_tree_is_dealt_its_features(backend, seed, fraction, size):
     fitted = fit(backend, X, [sum(row) for row in X], feature_fraction=fraction, **settings)
     used = [{node.feature for node in tree.splits} for tree in fitted.trees]
     assert used == [dealt(draws(seed, FEATURES, n), 5, size) for n in range(3)]
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_the_trees_of_a_round_share_their_rows_but_not_their_features(backend, seed):
+    # Every flag tells something of every class, so a tree splits on the one that it is dealt.
+    X = list(product([0, 1], repeat=5)) * 4
+    settings = {"objective": "softmax", "n_iters": 2, "learning_rate": 0.1, "random_seed": seed}
+    y = [min(sum(row), 2) for row in X]
+    trees = fit(backend, X, y, feature_fraction=0.2, subsample=0.9, **settings).trees
+    covers = [sum(draw < 0.9 for draw in islice(draws(seed, ROWS, n), len(X))) for n in range(2)]
+    assert [tree.cover for tree in trees] == [covers[n // 3] for n in range(6)]
+    assert [{t.feature} for t in trees] == [dealt(draws(seed, FEATURES, n), 5, 1) for n in range(6)]

@@ -20,16 +20,18 @@ def test_every_parameter_and_objective_has_a_strategy():
 
 
 def test_most_cases_split_and_every_parameter_is_drawn():
-    n_splits, drawn = [], set()
+    n_splits, n_sets, drawn = [], [], set()
 
     @settings(settings.get_profile("gate"), max_examples=150, derandomize=True)
     @given(cases())
     def survey(case):
         trees = Fitted(Run(REFERENCE, case).model).trees
         n_splits.append(sum(len(tree.splits) for tree in trees))
+        n_sets.append(sum(bool(node.categories) for tree in trees for node in tree.splits))
         drawn.update(case.params)
 
     survey()
     assert np.mean(np.array(n_splits) > 0) > 0.6
     assert np.mean(np.array(n_splits) > 3) > 0.25
+    assert np.mean(np.array(n_sets) > 0) > 0.1
     assert drawn == set(PARAMETERS)

@@ -83,6 +83,22 @@ def test_any_edit_of_a_model_is_placed(edit, place):
     assert model_difference(content, json.dumps(model).encode()).startswith(place)
 
 
+@pytest.mark.parametrize(
+    ("edit", "place"),
+    [
+        ({"sets": [[0, 2]]}, "tree 4 (round 1, output 1), node 0, set[0]: expected 1, got 0"),
+        ({"sets": []}, "tree 4 (round 1, output 1), node 0, set, length: expected 1, got 0"),
+        ({"outputs": [0]}, "tree 4 (round 1, output 1), outputs[0]: expected 1, got 0"),
+    ],
+)
+def test_a_wrong_set_or_output_is_placed(edit, place):
+    params = PARAMS | {"objective.name": "softmax", "data.categorical": [0]}
+    content = Run(REFERENCE, Case(params, [[0], [1], [2]], [0, 1, 2])).content
+    model = json.loads(content)
+    model["trees"][4].update(edit)
+    assert model_difference(content, json.dumps(model).encode()) == place
+
+
 def test_predictions_and_metrics_are_compared_by_their_bits():
     zeros = [np.array([1.0, 0.0])]
     assert prediction_difference(zeros, zeros) is None

@@ -24,6 +24,8 @@ WRONG = {
     "float32_features": "test_binning.py",
     "ignored_weights": "test_data.py",
     "frozen_rows": "test_sampling.py",
+    "highest_category": "test_categories.py",
+    "eager_classes": "test_classes.py",
 }
 
 

@@ -1,0 +1,16 @@
+"""Wrong: of two categories with equal ratios, the higher code ranks first."""
+
+from unittest.mock import patch
+
+from bonsai import reference
+from bonsai.reference.categories import ranking
+
+
+def reversed_ties(by_code, newton, least_rows):
+    ranked = ranking(by_code, newton, least_rows)
+    return sorted(ranked, key=lambda code: (newton.ratio(by_code[code]), -code))
+
+
+def train(params, X, y, **arguments):
+    with patch("bonsai.reference.categories.ranking", reversed_ties):
+        return reference.train(params, X, y, **arguments)
