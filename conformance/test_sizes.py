@@ -30,6 +30,11 @@ THREADED = 20_000  # cells below which a fit takes one thread
 BATCH = 64  # nodes grown together
 SCAN = 256  # distinct values that the exact splitter scans at a time
 BLOCK = 131_072  # cells binned or predicted at a time
+STRIDE = 16  # rows partitioned, and cuts compared, at a time
+FEW_RANKS = 24  # categories that are sorted by insertion
+BYTE = 256  # categories from which a column has 16-bit codes; also the rungs of one scan
+CODES = 65_535  # the most categories of a column
+CLASS_BLOCK = 256  # rows whose normalisers are computed together
 
 # Columns with few values are fused into one byte, if there are 64 rows for each possible leaf.
 DENSE = [("normal", 0.0), ("normal", 0.1), ("timestamps", 0.0), ("any exponent", 0.0)]
@@ -299,3 +304,169 @@ def test_sampling_offsets_metrics_and_init_model_across_shards(check, objective,
     case = case.with_arguments(offset=offsets, eval_set=[held_out])
     earlier = case.with_rows(slice(500)).with_arguments(eval_set=None)
     check(replace(case, earlier=earlier) if objective in ("mse", "mae") else case)
+
+
+def test_children_of_every_length_around_a_stride_of_the_partition(check):
+    sizes = [*range(1, 3 * STRIDE + 2)]
+    settings = {"max_depth": 9, "min_data_in_leaf": 1, "lambda_l2": 0, "min_gain_to_split": 0.4}
+    for declared in (None, [0]):
+        case = make_case(sum(sizes), 2, categorical=declared, category_penalty=0, **settings)
+        root = check(in_groups(case, sizes, sizes))[0]
+        covers = {child.cover for node in root.splits for child in (node.left, node.right)}
+        assert covers >= set(sizes)
+
+
+@pytest.mark.parametrize(
+    "n_cuts", [*around(STRIDE), *around(2 * STRIDE), *around(15 * STRIDE), 254]
+)
+def test_every_bin_of_each_run_of_cuts_wins_a_leaf(check, n_cuts):
+    settings = {"n_iters": 1, "max_depth": 9, "min_data_in_leaf": 1, "lambda_l2": 0}
+    case = make_case(2 * (n_cuts + 1), 1, **settings)
+    x = np.arange(len(case.y)) % (n_cuts + 1)
+    for dtype in (np.float32, np.float64):
+        (root,) = check(replace(case, X=dtype(x[:, None]), y=np.float64(x)))
+        assert len(root.leaves) == n_cuts + 1
+
+
+EFFECTS = {
+    "spread": lambda rng, n: rng.normal(size=n),
+    "equal": lambda rng, n: rng.integers(0, 3, n),
+    "clustered": lambda rng, n: rng.normal(size=n) / 1e3 + rng.integers(0, 2, n),
+    "one outlier": lambda rng, n: np.append(rng.normal(size=n - 1), 1e4),
+    "all but one equal": lambda rng, n: np.arange(n) == n // 2,
+}
+
+
+def with_categories(counts, n_rows, effects="spread", missing=0.0, **settings):
+    """A category column of each count, with rows dealt evenly, and then a column of numbers."""
+    n_sets, rng = len(counts), np.random.default_rng([n_rows, *counts])
+    defaults = {"categorical": list(range(n_sets)), "min_data_per_category": 1}
+    case = make_case(n_rows, n_sets + 1, **defaults | {"category_penalty": 0.1} | settings)
+    X, signal = case.X.copy(), np.zeros(n_rows)
+    for column, count in enumerate(counts):
+        codes = rng.permutation(n_rows) % count
+        is_missing = (rng.random(n_rows) < missing) & (count < n_rows)
+        X[:, column] = np.where(is_missing, np.nan, 3 * codes - 7)
+        signal += np.where(is_missing, 0.5, tables.draw(EFFECTS[effects], rng, count)[codes])
+    if effects == "spread":
+        signal += X[:, -1] > 0.5
+    label_kind = next(iter(tables.LABELS[settings.get("objective", "mse")].values()))
+    asked = np.concatenate([X[-300:], X[:9] + 1])  # the last are unseen
+    return replace(case, X=X, y=np.float64(label_kind(rng, signal)), queries=((asked, {}),))
+
+
+def set_features(trees):
+    return {node.feature for tree in trees for node in tree.splits if node.categories}
+
+
+@pytest.mark.parametrize("missing", [0.0, 0.1])
+@pytest.mark.parametrize(
+    "count", [2, FEW_RANKS, FEW_RANKS + 1, BYTE - 2, *around(BYTE), 2 * BYTE, 2 * BYTE + 1]
+)
+def test_columns_of_each_number_of_categories(check, count, missing):
+    assert set_features(check(with_categories([count], 8 * count + 200, missing=missing))) == {0}
+
+
+@pytest.mark.parametrize("splitter", ["histogram", "exact"])
+def test_one_category_against_the_missing_rows_and_a_column_with_none(check, splitter):
+    case = with_categories([1, 300], 300, missing=0.4, min_data_per_category=2, splitter=splitter)
+    assert set_features(check(replace(case, y=case.y + 3 * np.isnan(case.X[:, 0])))) == {0}
+
+
+@pytest.mark.parametrize("effects", list(EFFECTS)[1:])
+@pytest.mark.parametrize("count", [FEW_RANKS + 2, 200, 1_100])
+def test_ratios_that_are_equal_or_crowd_into_one_bucket(check, count, effects):
+    # So large a leaf forces each split to pass through a crowd, where the order of ties shows.
+    case = with_categories([count], 2 * count, effects, min_data_in_leaf=count // 3)
+    assert 0 in set_features(check(case.with_params({"tree.category_penalty": 0})))
+
+
+@pytest.mark.parametrize("n_high", [*around(BYTE), 2 * BYTE, 2 * BYTE + 1])
+def test_the_best_set_ends_where_one_scan_hands_over_to_the_next(check, n_high):
+    case = with_categories([1_100], 1_100, n_iters=1)
+    (root,) = check(replace(case, y=case.y / 99 + (np.arange(1_100) < n_high)))
+    assert len(root.categories) == n_high
+
+
+def test_categories_that_share_a_byte_with_each_other_and_with_numbers(check):
+    counts = [2, 3, 2, 5, 4, 7, 2]
+    case = with_categories(counts, 4_100, missing=0.05, n_iters=6, categorical=[0, 1, 3, 4, 5])
+    assert set_features(check(case)) >= {1, 3, 4, 5}
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"splitter": "exact", "subsample": 0.7},
+        {"feature_fraction": 0.5, "n_iters": 5, "subsample": 0.6, "sampler": "fisher_yates"},
+        {"objective": "logloss", "weights": "uneven", "min_data_per_category": 3},
+        {"objective": "mae", "monotone_constraints": {4: 1}, "dtype": np.float64},
+        {"objective": "softmax", "n_iters": 1, "feature_fraction": 0.8, "category_penalty": 0.75},
+        {"max_depth": 10, "n_iters": 1, "min_data_in_leaf": 2, "lambda_l2": 0, "lambda_l1": 0.1},
+    ],
+    ids=str,
+)
+def test_narrow_and_wide_category_columns_together(check, settings):
+    case = with_categories([3_000, 5, 300, 90], SHARED_NODE + 900, missing=0.05, **settings)
+    assert len(set_features(check(case))) > 1
+
+
+def test_categories_in_nodes_past_the_packed_limit(check):
+    case = with_categories([40, 700], 2 * PACKED + 9_000, n_iters=1, max_depth=2)
+    trees = check(case)
+    assert set_features(trees) == {0, 1}
+    assert max(trees[0].left.cover, trees[0].right.cover) > PACKED
+
+
+def test_past_the_most_categories_the_rarest_are_missing(check):
+    # The 500 greatest values have two rows. Of the others, the greatest 200 find no room.
+    case = with_categories([CODES + 200], CODES + 700, n_iters=1, max_depth=2)
+    values = -case.X[:, 0]
+    X = np.column_stack([values, case.X[:, 1]])
+    (root,) = check(replace(case, X=X, queries=((X[np.argsort(values)[-900:]], {}),)))
+    members = set().union(*(node.categories for node in root.splits))
+    assert len(members) > CODES // 3
+    assert not members & set(np.unique(values)[-700:-500].tolist())
+
+
+def test_a_continued_model_whose_column_outgrows_a_byte(check):
+    case = with_categories([BYTE + 44], 3_000)
+    earlier = case.with_rows(case.X[:, 0] > 200)
+    assert len(Fitted(Run(MYPYC, earlier).model).columns[0]["categories"]) < BYTE
+    check(replace(case, earlier=earlier).with_arguments(eval_set=[(case.X[:500], case.y[:500])]))
+
+
+@pytest.mark.parametrize(
+    ("n_classes", "n_rows", "settings"),
+    [
+        *((3, n, {}) for n in around(CLASS_BLOCK)),
+        (26, 2 * CLASS_BLOCK + 1, {"feature_fraction": 0.5, "min_data_in_leaf": 5}),
+        (26, 4_100, {"n_iters": 1, "max_depth": 2, "weights": "uneven"}),
+        (3, SHARD + CLASS_BLOCK + 1, {"max_depth": 1, "subsample": 0.7}),
+        (3, 5_000, {"splitter": "exact"}),
+    ],
+    ids=str,
+)
+def test_classes_across_blocks_and_shards(check, n_classes, n_rows, settings):
+    case = make_case(n_rows, 2, **settings)
+    y = case.y.argsort().argsort() * n_classes // n_rows
+    case = replace(case, y=y, queries=((case.X[:2_100], {}), (case.X[:257], {"raw": True})))
+    case = case.with_params({"objective.name": "softmax", "booster.metrics": "logloss,accuracy"})
+    check(case.with_arguments(eval_set=[(case.X, y)]))
+
+
+@pytest.mark.parametrize(
+    ("objective", "metrics", "weights"),
+    [
+        ("logloss", "auc,accuracy,logloss,rmse", None),
+        ("logloss", "auc,accuracy", "any exponent"),
+        ("poisson", "poisson_deviance,mae,pinball,huber", "uneven"),
+    ],
+)
+def test_metrics_of_a_set_of_several_shards(check, objective, metrics, weights):
+    # Offsets part most scores under `auc`, and leave thousands of rows tied.
+    case = make_case(SHARD + 5_000, 2, objective=objective, metrics=metrics, weights=weights)
+    offsets = np.maximum(np.sin(np.arange(len(case.y))), 0.0)
+    held_out = (case.X, case.y, case.arguments.get("sample_weight"), offsets)
+    small = replace(case, X=case.X[:500], y=case.y[:500], arguments={"eval_set": [held_out]})
+    check(small)
