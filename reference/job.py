@@ -14,7 +14,7 @@ from bonsai.reference.model import BaseModel
 from bonsai.reference.model_file import read_forest
 from bonsai.reference.params import GivenParams, Params, parse_params
 from bonsai.reference.plan import Plan, as_declared, least_category_rows, make_plan
-from bonsai.reference.schema import AnyTable, columns_of, with_categories
+from bonsai.reference.schema import AnyTable, check_kind, columns_of, positions_of, with_categories
 
 InitModel = BaseModel | str | os.PathLike[str]
 
@@ -64,6 +64,8 @@ def prepare(
         raise ValueError("offset has no effect on softmax, since it would raise all classes alike")
     init = None if init_model is None else forest_of(init_model)
     y, objective = numbered(given.y, objective_of(params, init))
+    if init is not None and objective != init.objective:
+        raise ValueError("y holds text, but the labels were numbers in init_model")
     training = read(given._replace(y=y), objective, init.columns if init else ())
     objective = with_all_classes(objective, training)
     plan = make_plan(params, objective, training_columns(params, training.table, init))
@@ -117,6 +119,9 @@ def training_columns(params: Params, table: AnyTable, init: Forest | None) -> tu
                 f"data.categorical has {was.name!r}, but init_model splits it in order"
             )
     try:
+        for column, position in zip(columns, positions_of(table.fields, columns), strict=True):
+            if column.categories:  # or text and numbers would be learnt side by side
+                check_kind(table, position, column)
         return with_categories(table, columns, least_category_rows(params))
     except ValueError as problem:
         raise ValueError(f"X does not suit init_model: {problem}" if init else problem) from None

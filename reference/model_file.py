@@ -86,7 +86,8 @@ def decode_forest(document: dict[str, Any]) -> Forest:
     n_outputs, n_trees = len(base_scores), len(document["trees"])
     require(n_outputs == objective.n_outputs > 0, "its outputs are not those of its objective")
     require(all(is_float(x, limits.LEAF) for x in base_scores), "its base score is out of range")
-    require(n_trees <= limits.TREES and n_trees % n_outputs == 0, "it has too many trees")
+    require(n_trees <= limits.TREES, "it has too many trees")
+    require(n_trees % n_outputs == 0, "its trees do not make whole rounds")
     trees = (decode_tree(tree, i % n_outputs, columns) for i, tree in enumerate(document["trees"]))
     return Forest(objective, columns, base_scores, tuple(trees))
 

@@ -65,7 +65,9 @@ def metric_list(value: Any) -> tuple[Metric, ...]:
 
 def one_metric(item: Any) -> Metric:
     """A function on its own is a loss: lower is better."""
-    if isinstance(item, Metric) and callable(item.function):
+    if isinstance(item, Metric) and item.function is not None:
+        if not (isinstance(item.name, str) and callable(item.function)):
+            raise ValueError("must give a Metric a name and a function, in that order")
         return item
     if callable(item):
         return Metric(getattr(item, "__name__", type(item).__name__), item)

@@ -118,7 +118,11 @@ def items_of(value: Any, expected: str) -> list[Any]:
 
 def column_list(value: Any) -> tuple[int | str, ...]:
     """Some columns, each by its name or position."""
-    return tuple(items_of(value, "must list columns by name or position"))
+    expected = "must list columns by name or position"
+    items = items_of(value, expected)
+    if not all(isinstance(item, str) or to_integer(item) is not None for item in items):
+        raise ValueError(expected)
+    return tuple(items)
 
 
 def class_list(value: Any) -> tuple[Category, ...]:
