@@ -34,7 +34,7 @@ LAYOUTS = {
 }
 
 
-def outcome(params, X, y, weights, offsets):
+def outcome(params, X, y, weights, offsets=None):
     """All that a fit and a prediction make of their arrays."""
     held_out = bonsai.EvalSet(X, y, weights, offsets)
     model = bonsai.train(params, X, y, sample_weight=weights, offset=offsets, eval_set=held_out)
@@ -107,7 +107,8 @@ def test_inputs_are_never_written_to(objective, splitter, n_columns):
     X, y = table()
     X = X[:, :n_columns].copy()
     X[:3, 0] = -0.0, np.nan, np.inf
-    given = [X, labels_for(objective, y), np.linspace(0.01, 0.5, 60), y / 10]
+    given = [X, labels_for(objective, y), np.linspace(0.01, 0.5, 60)]
+    given += [] if objective == "softmax" else [y / 10]
     before = [array.tobytes() for array in given]
     outcome(FEW | {"objective.name": objective, "tree.splitter": splitter}, *given)
     assert [array.tobytes() for array in given] == before

@@ -73,7 +73,7 @@ MISTAKES = [
     ({"X": "train.csv"}, "X must be an array or a list"),
     ({"X": iter(X)}, "X must be an array or a list"),
     ({"X": X.astype(complex)}, "X holds complex128 values"),
-    ({"y": None}, "y must be an array or a list, not None"),
+    ({"y": 5}, "y must be an array or a list, not 5"),
     ({"y": X}, "y must hold one number a row, but its shape is (60, 3)"),
     ({"y": Y[None]}, "y must hold one number a row, but its shape is (1, 60)"),
     ({"y": ["yes"] * 60}, "y holds text ('yes') in row 0"),
@@ -104,7 +104,7 @@ def test_one_class_is_refused(changes):
 def test_a_model_continues_only_on_its_own_objective_and_columns():
     first = bonsai.train(FEW, X, Y)
     assert "has objective.name 'mse'" in refusal_of({"objective.name": "mae"}, init_model=first)
-    assert "X has 2 columns, but init_model has 3" in refusal_of(X=X[:, :2], init_model=first)
+    assert "does not suit init_model: X has 2 columns" in refusal_of(X=X[:, :2], init_model=first)
 
 
 @pytest.mark.parametrize("train", [bonsai.train, bonsai.reference.train], ids=["fast", "reference"])

@@ -39,7 +39,7 @@ def test_every_parameter_is_listed_with_its_default_and_range():
     for key, default, values, _ in rows:
         assert default == str(FIELDS[key].default)
         with pytest.raises(ValueError, match=f"{re.escape(values)}$"):
-            read_setting(key, "?")
+            read_setting(key, object())
 
 
 def test_the_stated_limits_are_the_real_ones():

@@ -68,6 +68,10 @@ def test_the_least_sample_is_one_row():
     [
         (lambda: fit(X=[1, 2, 3, 4, 5]), "X has 5 numbers"),
         (lambda: fit(y=[1, math.nan, 3, 4]), "y holds NaN in row 1"),
+        (lambda: fit(X=[[1, 2], [3, 4]] * 2, n_cols=2), "X must be flat"),
+        (lambda: fit(X=[1, 2, "3", 4]), r"text \('3'\) in row 2, column 0"),
+        (lambda: fit(n_cols=1.5), "n_cols is 1.5, but must be a whole number"),
+        (lambda: gbdt_predict_batch(fit(), [[1], [2]], 1), "X must be flat"),
         (lambda: fit(max_depth=0), "max_depth is 0"),
         (lambda: fit(subsample=0), "subsample is 0"),
         (lambda: gbdt_predict(fit(), []), "needs column 0"),

@@ -19,10 +19,12 @@ from .support import FEW, ROOT, run_python, table
 
 STORED = ROOT / "tests/data/version-1.json"  # never written again: users have files like it
 CONTENT = STORED.read_bytes()
+SETS, CLASSES = (STORED.with_stem(f"version-1-{name}") for name in ("categories", "softmax"))
 ROWS = [[1, 0], [2, 0], [4, 0], [math.nan, 0], [math.inf, math.nan]]
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=300)
 loaders = pytest.mark.parametrize("load", [bonsai.load, bonsai.reference.load], ids=["fast", "ref"])
+stored_files = pytest.mark.parametrize("path", [STORED, SETS, CLASSES], ids=lambda path: path.stem)
 
 
 def sealed(document):
@@ -31,9 +33,9 @@ def sealed(document):
     return f'{body},"sha256":"{hashlib.sha256(body.encode()).hexdigest()}"}}'.encode()
 
 
-def edited(place, value):
-    """The stored file with one value replaced, and sealed again."""
-    document = holder = json.loads(CONTENT)
+def edited(place, value, path=STORED):
+    """A stored file with one value replaced, and sealed again."""
+    document = holder = json.loads(path.read_bytes())
     for step in place[:-1]:
         holder = holder[step]
     holder[place[-1]] = value
@@ -57,6 +59,24 @@ def test_the_stored_version_1_file_opens(load):
     assert load(STORED).to_bytes() == CONTENT
 
 
+@loaders
+def test_the_stored_file_with_categories_opens(load):
+    # Tree 0 gives -6 to f0 in {1, "a"} and else 2. Tree 1 gives 4 unless f1 is 0, and there -2 to
+    # f0 in {1, 4} and else 2.
+    rows = [[1, 0], ["a", 0], [4, 0], ["new", 0], [2.5, 0.1]]
+    assert list(load(SETS).predict(rows)) == [8 - 3 - 1, 8 - 3 + 1, 8 + 1 - 1, 8 + 1 + 1, 8 + 1 + 2]
+    assert load(SETS).to_bytes() == SETS.read_bytes()
+
+
+@loaders
+def test_the_stored_file_with_classes_opens(load):
+    # The leaves are 2 or -2 by f0 in {1}, 4 or 0 by f0 in {2, 4}, and -1 or 1 by f1 <= 0.5.
+    model = load(CLASSES)
+    scores = np.array(model.predict([[1, 0], [4, 1]], raw=True))
+    assert scores.tolist() == [[-1 + 1, -2 + 0, -0.5 - 0.5], [-1 - 1, -2 + 2, -0.5 + 0.5]]
+    assert (model.classes, model.to_bytes()) == (["no", "yes", 3], CLASSES.read_bytes())
+
+
 def test_every_cut_off_file_is_refused():
     for length in range(len(CONTENT)):
         with pytest.raises(ValueError, match="cut off"):
@@ -72,18 +92,11 @@ def test_a_changed_byte_is_refused(place, flipped_bits):
         from_bytes(bytes(content), {})
 
 
-scalars = st.one_of(
-    st.integers(-2, 6), st.floats(), st.sampled_from([None, True, 2**31, 2**64, "inf", "", "mae"])
-)
+ODD_VALUES = [None, True, 2**16, 2**31, 2**64, "inf", "", "mae", "softmax", "category", "number"]
+scalars = st.one_of(st.integers(-2, 6), st.floats(), st.sampled_from(ODD_VALUES))
 
 
-@seeded
-@given(
-    st.sampled_from(list(places(json.loads(CONTENT)))),
-    scalars | st.lists(scalars, max_size=5) | st.dictionaries(st.just("name"), scalars),
-)
-def test_an_edit_with_a_true_checksum_is_refused_or_safe_to_run(place, value):
-    content = edited(place, value)
+def assert_refused_or_safe_to_run(content):
     try:
         model = from_bytes(content, {})
     except ValueError:
@@ -92,6 +105,24 @@ def test_an_edit_with_a_true_checksum_is_refused_or_safe_to_run(place, value):
     assert np.isfinite(by_the_reference).all()
     assert model.predict(ROWS).tolist() == by_the_reference.tolist()
     assert from_bytes(model.to_bytes(), {}).dump() == model.dump()
+
+
+@stored_files
+@seeded
+@given(
+    data=st.data(),
+    value=scalars | st.lists(scalars, max_size=5) | st.dictionaries(st.just("name"), scalars),
+)
+def test_an_edit_with_a_true_checksum_is_refused_or_safe_to_run(path, data, value):
+    place = data.draw(st.sampled_from(list(places(json.loads(path.read_bytes())))))
+    assert_refused_or_safe_to_run(edited(place, value, path))
+
+
+@stored_files
+def test_so_is_each_odd_value_in_each_place(path):
+    for place in places(json.loads(path.read_bytes())):
+        for value in [*ODD_VALUES, -1, 0, 1, 2, 4, 9.0, [], [0], [[0]], {}]:
+            assert_refused_or_safe_to_run(edited(place, value, path))
 
 
 BAD_FILES = [
@@ -105,12 +136,29 @@ BAD_FILES = [
     (edited(["version"], 2), "format version is 2"),
     (edited(["extra"], 1), "missing or unknown"),
     (edited(["objective", "name"], "os.system"), "objective.name is"),
-    (edited(["base_scores"], [1.0, 2.0]), "several outputs"),
+    (edited(["base_scores"], [1.0, 2.0]), "not those of its objective"),
     (edited(["trees", 0, "left", 0], 0), "do not form a tree"),
     (edited(["trees", 0, "right", 0], 3), "do not form a tree"),
     (edited(["trees", 0, "feature", 0], 2), "bad value"),
     (edited(["trees", 0, "value", 0, 1], math.nan), "bad value"),
     (edited(["trees", 0, "cover"], [4]), "uneven"),
+    (edited(["objective", "classes"], [0, 1]), "its objective has no classes"),
+    (edited(["objective", "classes"], [], CLASSES), "not those of its objective"),
+    (edited(["trees"], json.loads(CLASSES.read_bytes())["trees"][:2], CLASSES), "whole rounds"),
+    (edited(["trees", 1, "outputs"], [3], CLASSES), "a tree has other outputs"),
+    (edited(["columns", 0, "kind"], "number", SETS), "a column is bad"),
+    (edited(["columns", 0, "categories", 1], 1.0, SETS), "a category is bad"),
+    (edited(["columns", 0, "kind"], "category"), "a set of categories is bad"),
+    *(
+        (edited(["trees", 0, *place], value, SETS), "a set of categories is bad")
+        for place, value in [
+            *((["sets", 0], codes) for codes in ([], [4], [-1], [2, 0], [0, 0], [0.0])),
+            (["category_set", 0], 1),
+            (["category_set", 1], 0),
+            (["missing_left", 0], True),
+            (["feature", 0], 1),
+        ]
+    ),
 ]
 
 

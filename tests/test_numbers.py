@@ -73,7 +73,7 @@ def test_a_few_enormous_weights_do_not_diverge(objective):
     X, y = table(2000)
     y, weights = labels_for(objective, y), np.where(np.arange(2000) < 5, 1e10, 1.0)
     model = bonsai.train({"objective.name": objective}, X, y, sample_weight=weights)
-    predicted = model.predict(X)
+    predicted = model.predict(X) @ [0, 1, 2] if objective == "softmax" else model.predict(X)
     assert y.min() - np.ptp(y) < predicted.min() < predicted.max() < y.max() + np.ptp(y)
     assert np.abs(predicted - y)[:5].max() < 0.2 * y.std()
 

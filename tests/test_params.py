@@ -6,7 +6,7 @@ import re
 import numpy as np
 import pytest
 
-from bonsai.reference import synonyms
+from bonsai.reference import Metric, synonyms
 from bonsai.reference.params import FIELDS, Params, parse_params
 
 from .support import FEW, fitted_bytes, refusal, table
@@ -16,10 +16,12 @@ CASES = {
     "objective.name": ("mae", {}, ["MSE"]),
     "objective.huber_delta": (2.5, {"objective.name": "huber"}, [0, np.inf]),
     "objective.quantile_alpha": (0.9, {"objective.name": "quantile"}, [0, 1]),
+    "objective.classes": (("b", 1), {"objective.name": "softmax"}, [[1], [1, 1.0], {1, 2}]),
     "booster.n_iters": (7, {}, [0, 2.5]),
     "booster.learning_rate": (0.3, {}, [0, 2.01]),
     "booster.random_seed": (2**64 - 1, {}, [-1, 2**64]),
     "booster.early_stopping_rounds": (3, {}, [-1]),
+    "booster.metrics": ("mae", {}, [[], ["mae", "mae"], ["mae", 3]]),
     "tree.grower": ("depthwise", {}, ["deep"]),
     "tree.splitter": ("exact", {}, ["hist"]),
     "tree.max_depth": (64, {}, [0, -1, 65]),
@@ -31,12 +33,15 @@ CASES = {
     "tree.max_delta_step": (0.5, {}, [-1]),
     "tree.feature_fraction": (0.5, {}, [0, 1.01]),
     "tree.monotone_constraints": ([1, 0, -1], {}, [[2, 0, 0], {0: 0.5}, {1, 0}, np.array(1)]),
+    "tree.min_data_per_category": (5, {}, [0]),
+    "tree.category_penalty": (0.0, {}, [-1, np.inf]),
     "sampler.name": ("fisher_yates", {"sampler.subsample": 0.5}, ["poisson"]),
     "sampler.subsample": (0.5, {}, [0, 1.01]),
     "bins.max_bin": (2, {}, [1, 256]),
     "bins.cuts": ({"f0": [0.5, 1.0]}, {}, [[1], {0: [np.nan]}, {0: np.array(1)}, {0: {1: 2}}]),
+    "data.categorical": ((0, "f2"), {}, [0, {0: 1}, [0.5], [True, False], [None]]),
 }
-NONSENSE = ["many", "", np.nan, True, np.True_, np.complex128(1), object(), [[1]], 10**400]
+NONSENSE = [np.nan, True, np.True_, np.complex128(1), object(), [[1]], 10**400]
 
 
 @pytest.mark.parametrize("key", FIELDS)
@@ -44,14 +49,15 @@ def test_a_key_is_read_typed_or_as_text_from_a_mapping_or_pairs(key):
     value, needs, _ = CASES[key]
     params = parse_params(needs | {key: value})
     text = value if isinstance(value, str) else json.dumps(value)
-    assert getattr(params, FIELDS[key].name) == value
+    expected = (Metric(value),) if key == "booster.metrics" else value
+    assert getattr(params, FIELDS[key].name) == expected
     assert parse_params([*needs.items(), (key, text)]) == params
 
 
 @pytest.mark.parametrize("key", FIELDS)
 def test_a_bad_value_is_refused_with_its_key(key):
     _, needs, out_of_range = CASES[key]
-    for value in out_of_range + NONSENSE:
+    for value in out_of_range + NONSENSE + ([] if key == "data.categorical" else ["many", ""]):
         with pytest.raises(ValueError, match=f"^{re.escape(key)} is .*, but must "):
             parse_params(needs | {key: value})
 
@@ -116,6 +122,8 @@ def test_a_mistake_says_the_way_out(params, expected):
         ("objective.huber_delta", {}),
         ("objective.quantile_alpha", {"objective.name": "mae"}),
         ("booster.early_stopping_rounds", {}),
+        ("objective.classes", {}),
+        ("booster.metrics", {}),
         ("sampler.name", {}),
         ("bins.max_bin", {"tree.splitter": "exact"}),
         ("bins.cuts", {"tree.splitter": "exact"}),

@@ -45,9 +45,10 @@ def test_a_child_forked_after_training_trains_and_predicts(forker):
         "bonsai.train(forever, X, y, n_threads=n)",
         "bonsai.train(forever | deep, X, y, n_threads=n)",
         "bonsai.train(forever, np.broadcast_to(y[:, None], (len(y), 5000)), y, n_threads=n)",
+        "bonsai.train(forever | deep, np.broadcast_to(y[:, None], (len(y), 200)), y, n_threads=n)",
         "model.predict(np.broadcast_to(X[0], (20_000_000, 10)), n_threads=n)",
     ],
-    ids=["rounds", "one long tree", "binning", "predict"],
+    ids=["rounds", "one long tree", "binning", "sorting", "predict"],
 )
 def test_ctrl_c_stops_the_work_within_a_second(endless, n_threads):
     """The second is one of the main thread's own processor time, so a busy machine passes too."""

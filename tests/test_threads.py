@@ -54,11 +54,11 @@ def test_the_thread_count_follows_a_limit(preparation, environment):
 def test_threadpoolctl_limits_the_first_fit_after_a_plain_import():
     script = """
         import os, threadpoolctl
-        from bonsai import train
+        import bonsai
         from tests.support import table
         before = len(os.listdir("/proc/self/task"))
         with threadpoolctl.threadpool_limits(1):
-            train({}, *table(20_000), callbacks=[lambda progress: True])
+            bonsai.train({}, *table(20_000), callbacks=[lambda progress: True])
         print(len(os.listdir("/proc/self/task")) - before)
     """
     assert run_python(script) == "0"

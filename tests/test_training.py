@@ -11,7 +11,7 @@ from .support import FEW, REGRESSIONS, labels_for, table
 
 @pytest.mark.parametrize("splitter", ["histogram", "exact"])
 @pytest.mark.parametrize("direction", [1, -1])
-@pytest.mark.parametrize("objective", OBJECTIVES)
+@pytest.mark.parametrize("objective", [*REGRESSIONS, "logloss", "poisson"])
 def test_a_monotone_constraint_holds_with_missing_values(objective, direction, splitter):
     X, y = table(600)
     X[np.random.default_rng(1).random(X.shape) < 0.15] = np.nan
