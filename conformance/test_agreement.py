@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from .harness.backends import REFERENCE
 from .harness.cases import Run
 from .harness.difference import assert_same
-from .harness.strategies import OBJECTIVES, cases, examples
+from .harness.strategies import OBJECTIVES, cases, examples, tied_categories
 from .harness.tables import in_precision
 
 
@@ -37,6 +37,12 @@ def test_so_has_a_fit_that_continues_one_on_other_rows_in_either_precision(
     earlier = case.with_rows(slice(2 + len(case.y) // 2))
     earlier = replace(earlier, X=in_precision(earlier.X, precision))
     assert_all_agree(backends, replace(case, earlier=earlier))
+
+
+@examples(0.6)
+@given(case=tied_categories())
+def test_so_has_a_fit_whose_categories_tie(backends, case):
+    assert_all_agree(backends, case)
 
 
 def test_a_backend_refuses_nothing_but_the_exact_splitter_and_callables(backend):

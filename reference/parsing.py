@@ -140,7 +140,8 @@ def class_list(value: Any) -> tuple[Category, ...]:
 def is_label(value: Any) -> bool:
     """Whether this can name a class or a category."""
     is_flag = isinstance(value, bool) or kind_of(value) == "b"
-    return is_flag or isinstance(value, str) or math.isfinite(to_number(value))
+    is_number = not isinstance(value, bytes) and math.isfinite(to_number(value))
+    return is_flag or is_number or isinstance(value, str)
 
 
 def cut_lists(value: Any) -> dict[int | str, list[float]]:

@@ -16,7 +16,11 @@ CASES = {
     "objective.name": ("mae", {}, ["MSE"]),
     "objective.huber_delta": (2.5, {"objective.name": "huber"}, [0, np.inf]),
     "objective.quantile_alpha": (0.9, {"objective.name": "quantile"}, [0, 1]),
-    "objective.classes": (("b", 1), {"objective.name": "softmax"}, [[1], [1, 1.0], {1, 2}]),
+    "objective.classes": (
+        ("b", 1),
+        {"objective.name": "softmax"},
+        [[1], [1, 1.0], {1, 2}, [b"1", 2]],
+    ),
     "booster.n_iters": (7, {}, [0, 2.5]),
     "booster.learning_rate": (0.3, {}, [0, 2.01]),
     "booster.random_seed": (2**64 - 1, {}, [-1, 2**64]),

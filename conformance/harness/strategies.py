@@ -187,6 +187,17 @@ def cases(draw, fixed=None, label_kinds=None, weighted=None, sizes=SIZES, widths
     return Case(params, X, labels, given, draw(queries(rng, everything, params)))
 
 
+@st.composite
+def tied_categories(draw):
+    """Many categories of equal ratio, and leaves so large that a split must often part those."""
+    fixed = {"tree.min_data_per_category": 1, "tree.category_penalty": 0.0}
+    fixed |= {
+        "objective.name": draw(among("mae", "logloss", "softmax")),
+        "tree.min_data_in_leaf": 4,
+    }
+    return draw(cases(fixed, weighted=False).filter(lambda case: "data.categorical" in case.params))
+
+
 def offset_kinds(params):
     return only_if(params["objective.name"] != "softmax", sometimes(kind_of(tables.OFFSETS)))
 
