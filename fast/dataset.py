@@ -85,8 +85,8 @@ def read_labels(y: Any, n_rows: int) -> NDArray[Any]:
         return read_vector(y, data.label_range(Objective("mse")), n_rows)
     is_plain = type(y) is np.ndarray and kind_of(y) in ("f", "i", "u", "b")
     labels: NDArray[Any] = y if is_plain else np.array(as_list(y, "y"), object)
-    if not is_plain and set(map(type, labels.flat)) <= {float, bool}:
-        labels = labels.astype(np.float64)
+    if not is_plain and set(map(type, labels.flat)) <= {int, float, bool}:
+        labels = np.array(labels.tolist())
     allowed = data.label_range(Objective("mse"))
     allowed.check_shape(labels.shape or (0, 0))
     allowed.check_length(len(labels), n_rows)

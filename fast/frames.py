@@ -154,8 +154,8 @@ def distinct_values(series: nw.Series[Any]) -> tuple[NDArray[Any], list[Any]]:
 
 def arrow_levels(native: Any) -> tuple[NDArray[Any], list[Any]]:
     """`distinct_values` of a chunked array, whose chunks may each have a dictionary."""
-    places, levels = [np.empty(0, np.int32)], []
-    last = None
+    levels: list[Any] = []
+    places, last = [np.empty(0, np.int32)], None
     for chunk in native.dictionary_encode().chunks:
         if last is None or not chunk.dictionary.equals(last):
             last, first = chunk.dictionary, len(levels)

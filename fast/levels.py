@@ -81,7 +81,7 @@ def kind_of_value(value: Any) -> Kind | None:
         return "duration"
     if isinstance(value, Real | Decimal | np.bool_):
         return "number"
-    if type(value).__str__ is object.__str__:  # its text is an address, or may be
+    if not any("__str__" in vars(base) for base in type(value).__mro__[:-1]):  # but an address
         raise ValueError(f"holds {type(value).__name__} objects; convert them to text or numbers")
     return "category"
 

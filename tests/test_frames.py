@@ -134,6 +134,22 @@ def test_an_instant_is_the_same_float_in_any_unit():
     assert (cells == cells[:, :1]).all()
 
 
+@pytest.mark.parametrize(
+    ("column", "cells"),
+    [
+        (pd.Series(pd.PeriodIndex(["1970-02", None], freq="M")), [31 * 86400, np.nan]),
+        (pd.Series(pd.arrays.SparseArray([0, 3])), [0, 3]),
+        (pd.Series([np.float16(0.5), np.nan], dtype=np.float16), [0.5, np.nan]),
+        (pl.Series([2**70, None], dtype=pl.Int128), [2.0**70, np.nan]),
+        (pl.Series([1.5, None], dtype=pl.Object), [1.5, np.nan]),
+    ],
+    ids=["period", "sparse", "float16", "int128", "object"],
+)
+def test_types_that_one_library_has(column, cells):
+    table = read_table(column.to_frame())
+    np.testing.assert_array_equal(table.numbers(0), cells)
+
+
 def test_categories_are_known_by_value():
     words = spread(["b", "a", "c"])
     model = fit(pd.DataFrame({"a": words}))
