@@ -4,6 +4,7 @@ A library is imported only inside its adapter's methods, since no environment ho
 To add one, subclass `Adapter`, list it in `ADAPTERS` and pin it in `environments.py`.
 """
 
+import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from importlib import import_module
@@ -104,7 +105,7 @@ class DottedKeys(Adapter):
         return params
 
     def shape(self, model: Any) -> tuple[int, int]:
-        first_tree = model.dump().removeprefix("tree 0:\n").partition("tree 1:")[0]
+        first_tree = re.split(r"^tree \d.*\n", model.dump(), maxsplit=2, flags=re.MULTILINE)[1]
         return model.n_iters, indented_depth(first_tree, "  ")
 
 
@@ -206,7 +207,8 @@ class CppBonsai(DottedKeys):
 
     def predict(self, model: Any, X: Array) -> Any:
         X = self.encoder.transform(X) if self.encoder else X
-        return model.predict(np.ascontiguousarray(X, np.float32))
+        predict = model.predict_proba if self.settings.objective == "softmax" else model.predict
+        return predict(np.ascontiguousarray(X, np.float32))
 
 
 class XGBoost(Adapter):

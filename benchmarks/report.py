@@ -66,7 +66,7 @@ def machine() -> str:
 def method(options: Options) -> str:
     return (
         f"{machine()}; Python {platform.python_version()}. Each library runs in its own process"
-        f" and is timed from the raw array or frame to the model: the best of {options.repeats}, and of"
+        f" and is timed from the raw data to the model: the best of {options.repeats}, and of"
         f" more where a fit takes under {options.patience / 2:g} s. Row scale {options.scale:g}."
     )
 
