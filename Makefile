@@ -9,7 +9,7 @@ BUILD_REQUIRES := import tomllib; \
 
 # Train on generated data, and show that every backend gives the reference's bytes.
 demo: build
-	@$(BIN)/python -m bonsai.demo
+	@$(BIN)/bonsai demo
 
 # The gate and all other tests. `make test ARGS=tests/test_params.py` runs some.
 test: build

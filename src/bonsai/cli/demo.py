@@ -1,4 +1,4 @@
-"""`python -m bonsai.demo`: train on generated data, then compare the backends' bytes."""
+"""`bonsai demo`: train on generated data, then compare the backends' bytes."""
 
 import hashlib
 import sys
@@ -19,10 +19,10 @@ N_COMPARED_ROWS: Final = 1_000
 N_COMPARED_TREES: Final = 10
 
 
-def generated(n_rows: int, seed: int) -> tuple[Floats, Floats]:
+def generated(n_rows: int, seed: int, n_columns: int = N_COLUMNS) -> tuple[Floats, Floats]:
     """A noisy target that is curved in some columns and ignores most. One column has gaps."""
     random = np.random.default_rng(seed)
-    X = random.normal(size=(n_rows, N_COLUMNS))
+    X = random.normal(size=(n_rows, n_columns))
     y = 3 * np.sin(X[:, 0]) + np.abs(X[:, 1]) + (X[:, 2] > 0.5) + 0.2 * X[:, 3]
     X[random.random(n_rows) < 0.1, 3] = np.nan
     return X, y + random.normal(scale=NOISE, size=n_rows)
@@ -56,13 +56,9 @@ def show_the_backends() -> bool:
     return len(set(files.values())) == 1
 
 
-def main() -> None:
+def run() -> None:
     """Run the demonstration. It fails if a backend differs from the reference."""
     show_a_fit()
     if not show_the_backends():
         sys.exit("The models differ, which is a fault in this build of bonsai.")
     print("Every backend gives the same bytes as the reference.")
-
-
-if __name__ == "__main__":
-    main()

@@ -1,0 +1,5 @@
+"""`python -m bonsai`."""
+
+from bonsai.cli import main
+
+main()

@@ -1,0 +1,197 @@
+"""Labelled rows from a file: which column plays which part, and what the target asks for."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Final, NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bonsai.cli.messages import listed, say
+from bonsai.fast.cpu.threads import allowed_threads
+from bonsai.files.reader import DataFile, is_text
+from bonsai.files.source import Dialect
+from bonsai.reference.data import EvalSet
+from bonsai.reference.forest import Category, Column, Kind
+from bonsai.reference.params import parse_params
+
+MOST_NUMBERED_CLASSES: Final = 30
+LEAST_ROWS_A_CLASS: Final = 10  # on average; with fewer, small whole numbers are just numbers
+
+
+class Roles(NamedTuple):
+    """The columns that are no features."""
+
+    target: str | None
+    weight: str | None
+    offset: str | None
+    ignore: Sequence[str]
+
+    def headings(self, file: DataFile) -> dict[str, str]:
+        """The heading for each argument of `train` that takes a column."""
+        wanted = {
+            "y": (self.target or "target", "for --target"),
+            "sample_weight": (self.weight, "for --weight"),
+            "offset": (self.offset, "for --offset"),
+        }
+        found = {role: file.find(name, why) for role, (name, why) in wanted.items() if name}
+        if len(set(found.values())) < len(found):
+            raise ValueError("--target, --weight and --offset must name different columns")
+        return found
+
+
+class Labelled(NamedTuple):
+    """A file's rows as `train` takes them."""
+
+    file: DataFile
+    headings: dict[str, str]
+    rows: EvalSet
+
+    def located(self, problem: ValueError) -> ValueError:
+        """A complaint about a row of `y`, `sample_weight` or `offset`, in the file's terms."""
+        found = re.fullmatch(r"(\w+) (holds .*?),? in row (\d+)([,;] .*)", str(problem))
+        if not found or found[1] not in self.headings:
+            return ValueError(re.sub(r"^y\b", lambda _: repr(self.headings["y"]), str(problem)))
+        return self.file.mistake(int(found[3]), self.headings[found[1]], found[2] + found[4])
+
+
+@contextmanager
+def blaming(main: Labelled, valid: Sequence[Labelled] = ()) -> Iterator[None]:
+    """Let the learner's errors name files, lines and columns."""
+    try:
+        yield
+    except ValueError as problem:
+        if valid and (found := re.fullmatch(r"eval_set (\d+): (.*)", str(problem))):
+            raise valid[int(found[1])].located(ValueError(found[2])) from None
+        raise main.located(problem) from None
+
+
+def open_file(
+    path: Path, dialect: dict[str, Any], threads: int | None, columns: Sequence[Column] = ()
+) -> DataFile:
+    """A data file, read with no more threads than the learner has."""
+    pa.set_cpu_count(threads or allowed_threads())
+    return DataFile(path, Dialect(**dialect), columns)
+
+
+def number_column(name: str) -> Column:
+    return Column(name, "float64")
+
+
+def as_vector(values: pa.ChunkedArray) -> Any:
+    """Words as a list, and numbers as an array."""
+    if is_text(values):
+        distinct = pc.unique(values := values.cast(pa.string()))
+        return distinct.to_numpy(zero_copy_only=False)[pc.index_in(values, distinct)].tolist()
+    if pa.types.is_temporal(values.type) or pa.types.is_nested(values.type):
+        raise ValueError(f"a target, weight or offset cannot hold values of type {values.type}")
+    return values.cast(pa.float64(), safe=False).to_numpy()
+
+
+def labelled(file: DataFile, headings: dict[str, str], X: pa.Table, rest: pa.Table) -> Labelled:
+    for name in headings.values():
+        if (row := pc.index(rest[name].is_null(nan_is_null=True), True).as_py()) >= 0:
+            raise file.mistake(row, name, "has no value; fill it in, or delete the row")
+    vectors = {role: as_vector(rest[name]) for role, name in headings.items()}
+    return Labelled(file, headings, EvalSet(X, **vectors))
+
+
+def for_training(
+    file: DataFile, roles: Roles, categorical: Sequence[str], given: dict[str, Any]
+) -> tuple[Labelled, dict[str, Any]]:
+    """The training rows, and the parameters with all that the file decides."""
+    checked = parse_params(given)
+    headings = roles.headings(file)
+    others = {*headings.values(), *(file.find(name, "to --ignore") for name in roles.ignore)}
+    features = [file.find(name, "") for name in file.names if name not in others]
+    if not features:
+        raise ValueError(f"{file.path}: it has no column to learn from")
+    named = [*categorical, *(by_name(x, features) for x in checked.categorical or ())]
+    declared = [file.find(name, "to make categorical") for name in named]
+
+    stored = file.whole([*features, *headings.values()])
+    table = file.inferred(stored.select([*features, headings["y"]]), declared)
+    numeric = {name: number_column(name) for role, name in headings.items() if role != "y"}
+    rest = table.select([headings["y"]])
+    for name, column in numeric.items():
+        rest = rest.append_column(name, file.as_trained(stored, {name: column})[name])
+    examples = labelled(file, headings, table.select(features), rest)
+
+    params = given | objective_for(examples, rest[headings["y"]], given)
+    params.pop("data.categorical", None)
+    if coded := [name for name in dict.fromkeys(declared) if name in features]:
+        params["data.categorical"] = coded
+    return examples, params
+
+
+def by_name(column: int | str, features: list[str]) -> str:
+    """A feature's name, from its name or position."""
+    is_position = column not in features and str(column).isdecimal()
+    return features[int(column)] if is_position and int(column) < len(features) else str(column)
+
+
+def objective_for(
+    examples: Labelled, target: pa.ChunkedArray, given: dict[str, Any]
+) -> dict[str, Any]:
+    """The objective and the classes, where the user has left them open."""
+    name, has_words = examples.headings["y"], is_text(target)
+    target = target.cast(pa.string()) if has_words else pa.array(examples.rows.y)
+    n_values = pc.count_distinct(target).as_py()
+    values = sorted(pc.unique(target).to_pylist()) if n_values <= 10_000 else []
+    if has_words and n_values > max(MOST_NUMBERED_CLASSES, len(target) / 2):
+        raise ValueError(
+            f"the target {name!r} holds {n_values:,} different texts in {len(target):,} rows, "
+            f"such as {target[0].as_py()!r:.60}; it must hold numbers or class labels"
+        )
+    objective = given.get("objective.name")
+    if objective is None:
+        is_numbering = (
+            2 < n_values <= min(MOST_NUMBERED_CLASSES, len(target) / LEAST_ROWS_A_CLASS)
+            and values in (list(range(n_values)), list(range(1, n_values + 1)))
+            and "offset" not in examples.headings
+        )
+        is_many = has_words or is_numbering
+        objective = "logloss" if n_values == 2 else "softmax" if is_many else "mse"
+        holds = "numbers" if objective == "mse" else f"the classes {listed(map(label, values))}"
+        say(f"chose {objective}, as {name!r} holds {holds}; --set objective.name=... overrides it")
+
+    has_classes = objective == "softmax" or (objective == "logloss" and n_values == 2)
+    are_own = has_words or len(values) < 2 or values == list(range(n_values))
+    if has_classes and not are_own and "objective.classes" not in given:
+        return {"objective.name": objective, "objective.classes": values}
+    return {"objective.name": objective}
+
+
+def label(value: Category) -> Category:
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def columns_like(examples: Labelled) -> tuple[tuple[Column, ...], list[Category]]:
+    """What a validation file must match before there is a model: the columns, and the classes."""
+
+    def column_like(name: str, values: pa.ChunkedArray) -> Column:
+        if is_text(values):
+            words = pc.unique(values.cast(pa.string())).drop_null().to_pylist()
+            return Column(name, "float64", "category", tuple(words))
+        kind: Kind = "time" if pa.types.is_temporal(values.type) else "number"
+        return Column(name, "float64", "duration" if pa.types.is_duration(values.type) else kind)
+
+    X, y = examples.rows.X, examples.rows.y
+    classes = list(set(y)) if isinstance(y, list) else []
+    return tuple(map(column_like, X.column_names, X.columns)), classes
+
+
+def for_measuring(
+    file: DataFile, roles: Roles, columns: tuple[Column, ...], classes: Sequence[Category]
+) -> Labelled:
+    """Rows with their labels, read as those of training were."""
+    headings = roles.headings(file)
+    features = file.headings(columns, {*headings.values(), *roles.ignore})
+    rest = {name: number_column(name) for name in headings.values()}
+    if any(isinstance(value, str) for value in classes):
+        rest[headings["y"]] = Column(headings["y"], "float64", "category", tuple(classes))
+    stored = file.whole([*features, *rest])
+    X = file.as_trained(stored, features)
+    return labelled(file, headings, X, file.as_trained(stored, rest))

@@ -1,0 +1,76 @@
+"""`bonsai fit`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from bonsai import auto, fast
+from bonsai.cli import examples
+from bonsai.cli.config import Config, overridden
+from bonsai.cli.messages import counted, listed, say, show
+from bonsai.cli.output import check_output
+from bonsai.fast.backends import backend_named
+
+
+def run(
+    data: Path,
+    model: Path,
+    valid: Sequence[Path],
+    target: str | None,
+    weight: str | None,
+    offset: str | None,
+    ignore: Sequence[str],
+    categorical: Sequence[str],
+    config: Config,
+    settings: Sequence[str],
+    checkpoint: Path | None,
+    backend: str,
+    threads: int | None,
+    as_json: bool,
+    **dialect: Any,
+) -> None:
+    """Check what can be checked at once, then read, train and save."""
+    inputs = [data, *valid, config.path]
+    check_output(model, [*inputs, checkpoint])
+    check_output(checkpoint, inputs)
+    backend_named(backend)
+
+    roles = examples.Roles(target, weight, offset, ignore)
+    file = examples.open_file(data, dialect, threads)
+    given = overridden(config.params, settings)
+    training, params = examples.for_training(file, roles, categorical, given)
+    held = []
+    if valid:
+        columns, classes = examples.columns_like(training)
+        files = [examples.open_file(path, dialect, threads, columns) for path in valid]
+        held = [examples.for_measuring(other, roles, columns, classes) for other in files]
+
+    train = fast.train if "booster.n_iters" in params else auto.train
+    with examples.blaming(training, held):
+        fitted = train(
+            params,
+            **training.rows._asdict(),
+            eval_set=[one.rows for one in held],
+            backend=backend,
+            n_threads=threads,
+            checkpoint=checkpoint,
+        )
+    fitted.save(model)
+    report(fitted, len(training.rows.y), as_json)
+
+
+def report(model: fast.Model, n_rows: int, as_json: bool) -> None:
+    """Say how the columns were read, and show the result."""
+    for kind, noun in (("category", "categories"), ("time", "dates"), ("duration", "durations")):
+        if names := [column.name for column in model.forest.columns if column.kind == kind]:
+            say(f"read {counted(len(names), 'column')} as {noun}: {listed(names)}")
+    facts: dict[str, Any] = {
+        "objective": model.forest.objective.name,
+        "rows": n_rows,
+        "features": len(model.feature_names),
+        "rounds": model.n_iters,
+    }
+    for name, curves in model.eval_history.items():
+        for metric, curve in curves.items():
+            facts[f"{name}.{metric}"] = curve[min(model.n_iters, len(curve)) - 1]
+    show(facts, as_json)

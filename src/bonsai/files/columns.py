@@ -1,0 +1,168 @@
+"""What a column of text holds: by one rule in training, and as it did then at prediction."""
+
+import unicodedata
+from collections.abc import Callable, Iterable
+from typing import Final
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bonsai.files import dates, numbers
+from bonsai.files.numbers import count, matches
+from bonsai.files.source import BadCellError, Dialect
+from bonsai.reference.forest import Column, Kind
+
+MISSING: Final = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "?")
+TRUTH: Final = r"(?i)^(?:true|false)$"
+HEAD_ROWS: Final = 200
+LOOKS_LIKE: Final[dict[Kind, Callable[[pa.Array], pa.Array]]] = {
+    "number": lambda texts: pc.or_(numbers.is_numeric(texts), matches(texts, TRUTH)),
+    "time": lambda texts: matches(texts, dates.DATE),
+    "duration": lambda texts: matches(texts, dates.DURATION),
+}
+
+
+def folded(text: str) -> str:
+    """What is left of a word when letter case and Unicode's equivalent forms are set aside."""
+    return unicodedata.normalize("NFKC", text).casefold().strip()
+
+
+def kind_of(texts: pa.Array) -> Kind:
+    """What most of the rows, or most of the distinct values, look like. Else a category."""
+    tally = pc.value_counts(texts.drop_null())
+    distinct, rows = tally.field("values"), tally.field("counts")
+    if len(distinct) == 0:
+        return "number"
+    if has_codes(distinct):
+        return "category"
+    for kind, looks_like in LOOKS_LIKE.items():
+        flags = looks_like(distinct)
+        if 2 * count(flags) > len(distinct) or 2 * count(rows.filter(flags)) > count(rows):
+            return kind
+    return "category"
+
+
+def has_codes(texts: pa.Array) -> bool:
+    """Whether some value is digits with a zero in front, such as 007, and none has decimals."""
+    padded = texts.filter(pc.starts_with(texts, "0"))
+    return bool(count(matches(padded, numbers.CODE)) and not count(matches(texts, r"\d[.,]\d")))
+
+
+class Spelling:
+    """How one file spells numbers, dates and missing values, as far as that is known."""
+
+    def __init__(self, dialect: Dialect, separator: str, note: Callable[[str], None]) -> None:
+        self.decimal, self.date_order = dialect.decimal, dialect.date_order
+        self.missing = {*MISSING, *dialect.missing}
+        self.has_own_missing = bool(dialect.missing)
+        self.expects_points = separator in (",", "")  # between commas, 1.234 has three decimals
+        self.note = note
+
+    def learn(self, columns: Iterable[pa.Array]) -> None:
+        """Take the decimal mark from the first rows, if they agree. Other rows must then follow."""
+        heads = [chunk for column in columns for chunk in column[:HEAD_ROWS].chunks]
+        if self.decimal is None and heads:
+            shown = numbers.marks_shown(pc.utf8_trim_whitespace(pa.concat_arrays(heads)))
+            if "comma" in shown and self.expects_points:
+                self.expects_points = False
+            elif len(shown) == 1:
+                self.decimal = shown.pop()
+
+    def cleaned(self, texts: pa.Array) -> pa.Array:
+        """Text without spaces around it, and null for the words that mean missing."""
+        texts = pc.utf8_trim_whitespace(texts)
+        missing = pa.array(self.missing, pa.string())
+        return pc.if_else(pc.is_in(texts, missing), None, texts)
+
+    def plain_numbers(self, texts: pa.Array) -> pa.Array | None:
+        """The short cut for the usual column, which needs no pattern matched."""
+        is_safe = self.decimal == "point" or (self.decimal is None and self.expects_points)
+        if not is_safe and count(pc.match_substring(texts, ".")):
+            return None
+        values = None if self.has_own_missing else numbers.plain(texts)
+        return numbers.plain(self.cleaned(texts)) if values is None else values
+
+    def inferred(self, name: str, texts: pa.Array, is_declared: bool) -> pa.Array:
+        """A training column. One that is declared categorical is numbers only if all are."""
+        values = self.plain_numbers(texts)
+        if values is not None:
+            is_whole = all(is_all_whole(part) for part in (values[:HEAD_ROWS], values))
+            if not (is_whole and has_codes(pc.utf8_trim_whitespace(texts))):
+                return values if not is_declared or is_exact(values) else self.words(name, texts)
+        kind = "category" if is_declared else kind_of(self.cleaned(texts))
+        if kind == "category":
+            return self.words(name, texts)
+        advice = "unlike most of the column; correct it, or pass --missing or --categorical"
+        return self.read(kind, texts, advice)
+
+    def as_trained(self, texts: pa.Array, column: Column) -> pa.Array:
+        """A column for a model to predict from, or its labels."""
+        is_coded = column.kind == "category"
+        if is_coded and all(isinstance(value, str) for value in column.categories):
+            return self.known_words(texts, column)
+        kind: Kind = "number" if is_coded else column.kind
+        values = self.plain_numbers(texts) if kind == "number" else None
+        advice = "though training had only those; correct it, or pass --missing"
+        return self.read(kind, texts, advice) if values is None else values
+
+    def read(self, kind: Kind, texts: pa.Array, advice: str) -> pa.Array:
+        """Values of one kind. Any other is refused."""
+        texts = self.cleaned(texts)
+        if kind == "time":
+            values, self.date_order = dates.read(texts, self.date_order)
+        elif kind == "duration":
+            values = dates.read_durations(texts)
+        else:
+            values = numbers.read(texts, self.decimal)
+            if values.null_count > texts.null_count:
+                truths = pc.if_else(matches(texts, TRUTH), texts, None).cast(pa.bool_())
+                values = pc.coalesce(values, truths.cast(pa.float64()))
+        row = pc.index(pc.and_(values.is_null(), texts.is_valid()), True).as_py()
+        if row >= 0:
+            noun = "date" if kind == "time" else kind
+            mark = f" with a decimal {self.decimal}" if kind == "number" and self.decimal else ""
+            raise BadCellError(row, texts[row].as_py(), f"which is no {noun}{mark}, {advice}")
+        return values
+
+    def words(self, name: str, texts: pa.Array) -> pa.Array:
+        """Categories in training, where values that differ in any way are different."""
+        texts = self.cleaned(texts)
+        spellings: dict[str, str] = {}
+        for word in pc.unique(texts).drop_null().to_pylist():
+            if (other := spellings.setdefault(folded(word), word)) != word:
+                self.note(f"column {name!r} holds {other!r:.40} and {word!r:.40}, as two values")
+                break
+        return texts
+
+    def known_words(self, texts: pa.Array, column: Column) -> pa.Array:
+        """Categories at prediction. A new one that is just another spelling of one is that one."""
+        known = set(map(str, column.categories))
+        by_fold: dict[str, list[str]] = {}
+        for word in known:
+            by_fold.setdefault(folded(word), []).append(word)
+
+        def as_known(word: str) -> str | None:
+            for spelling in (word, word.strip()):
+                if spelling in known:
+                    return spelling
+            if word.strip() in self.missing:
+                return None
+            alike = by_fold.get(folded(word), [])
+            return alike[0] if len(alike) == 1 else word.strip()
+
+        distinct = pc.unique(texts).drop_null()
+        words = [as_known(word) for word in distinct.to_pylist()]
+        if known and any(words) and known.isdisjoint(words):
+            self.note(f"column {column.name!r} holds none of the values that the model knows")
+        return pa.array(words, pa.string()).take(pc.index_in(texts, distinct))
+
+
+def is_all_whole(values: pa.Array) -> bool:
+    array = values.to_numpy()
+    return not (np.floor(array) < array).any()
+
+
+def is_exact(values: pa.Array) -> bool:
+    """Whether floats can tell these numbers apart, which they cannot for long identifiers."""
+    return not (np.abs(values.to_numpy()) >= 2.0**53).any()

@@ -1,0 +1,133 @@
+"""CSV, TSV and their like, as columns of text."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import Any, Final
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
+
+from bonsai.files.layout import LONGEST_CELL, Record, layout_of, records
+from bonsai.files.source import Dialect, Source, open_for_arrow
+
+TOTAL: Final = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
+
+
+class Delimited(Source):
+    """A file of separated values."""
+
+    is_text = True
+
+    def __init__(self, path: Path, dialect: Dialect) -> None:
+        super().__init__(path)
+        self.encoding = dialect.encoding
+        self.layout = layout = layout_of(path, dialect)
+        self.separator = layout.separator
+        self.names = [name for name in layout.names if name]
+        self.has_spaced_quotes = any(c.startswith(' "') for r in layout.sample for c in r.cells)
+        self.are_quotes_checked = False
+        if layout.title:
+            self.note(f"took line {layout.lines_above} for the header, and skipped those above")
+        for position in sorted({position for r in layout.sample for position in r.filled}):
+            if layout.names[position : position + 1] == [""]:
+                self.note(f"skipped column {position + 1}, which has no heading")
+
+    def batches(self, names: list[str]) -> Iterator[pa.Table]:
+        if self.layout.sample:
+            with self.diagnosed(), open_for_arrow(self.path) as file:
+                for batch in csv.open_csv(file, **self.options()):
+                    yield self.chosen(self.tidied(pa.Table.from_batches([batch])), names)
+
+    def whole(self, names: list[str]) -> pa.Table:
+        if not self.layout.sample:
+            raise ValueError("it has a header but no rows")
+        with self.diagnosed(), open_for_arrow(self.path) as file:
+            table = self.tidied(csv.read_csv(file, **self.options()))
+        self.check_for_totals(table)
+        return self.chosen(table, names)
+
+    def place(self, row: int) -> str:
+        return f"line {next(islice(self.body(), row, None)).first_line}"
+
+    def options(self) -> dict[str, Any]:
+        """Arrow knows the columns by position, and reads all as text."""
+        positions = [str(position) for position in range(len(self.layout.names))]
+        blank = f'{self.separator}" \t'
+        return {
+            "read_options": csv.ReadOptions(
+                column_names=positions,
+                skip_rows=self.layout.lines_above,
+                encoding=self.encoding,
+                block_size=max(LONGEST_CELL, 1000 * len(positions)),
+            ),
+            "parse_options": csv.ParseOptions(
+                delimiter=self.separator,
+                newlines_in_values=True,
+                invalid_row_handler=lambda row: "error" if row.text.strip(blank) else "skip",
+            ),
+            "convert_options": csv.ConvertOptions(
+                column_types=dict.fromkeys(positions, pa.string()),
+                null_values=[""],
+                strings_can_be_null=True,
+            ),
+        }
+
+    def chosen(self, table: pa.Table, names: list[str]) -> pa.Table:
+        positions = {name: position for position, name in enumerate(self.layout.names)}
+        columns = [table.column(positions[name]) for name in names]
+        if self.has_spaced_quotes:  # to Arrow a quote that follows a space is part of the value
+            columns = [pc.replace_substring_regex(c, '^ +"(.*)"$', r"\1") for c in columns]
+        return pa.table(columns, names)
+
+    def tidied(self, table: pa.Table) -> pa.Table:
+        """The table less its blank rows."""
+        if table.num_rows and "\n" in (table.columns[-1][-1].as_py() or ""):
+            self.check_quotes_close()
+        is_blank = None
+        for column in table.columns:
+            is_empty = pc.fill_null(pc.utf8_is_space(column), True)
+            is_blank = is_empty if is_blank is None else pc.and_(is_blank, is_empty)
+            if not pc.any(is_blank).as_py():
+                return table
+        return table.filter(pc.invert(is_blank))
+
+    def check_quotes_close(self) -> None:
+        """Arrow lets an open quote in the last column swallow the rest of the file."""
+        if not self.are_quotes_checked:
+            for _ in self.body(strict=True):
+                pass
+        self.are_quotes_checked = True
+
+    def check_for_totals(self, table: pa.Table) -> None:
+        """A spreadsheet's closing row of sums would pass for a record."""
+        first = table.column(0)
+        word = first[-1].as_py() if len(first) > 2 else None
+        if word and TOTAL.fullmatch(word.strip()) and pc.index(first[:-1], word).as_py() < 0:
+            raise ValueError(
+                f"{self.place(len(first) - 1)} begins with {word!r}, like a row of totals; "
+                "delete it, or move it up if it is a record"
+            )
+
+    def body(self, strict: bool = False) -> Iterator[Record]:
+        found = records(self.path, self.encoding, self.separator, strict)
+        return (record for record in found if record.first_line > self.layout.lines_above)
+
+    @contextmanager
+    def diagnosed(self) -> Iterator[None]:
+        """Arrow finds that a file is malformed, but not on which line."""
+        try:
+            yield
+        except pa.ArrowInvalid:
+            width = len(self.layout.names)
+            for record in self.body(strict=True):
+                if len(record.cells) != width:
+                    raise ValueError(
+                        f"line {record.first_line} has {len(record.cells)} cells, but the table "
+                        f"has {width}: {self.separator.join(record.cells)!r:.80}; correct it, or "
+                        "pass --separator or --header-line"
+                    ) from None
+            raise

@@ -1,0 +1,172 @@
+"""A data file of any format, as typed tables."""
+
+import re
+import zlib
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+
+import pyarrow as pa
+
+from bonsai.files.columns import Spelling, folded
+from bonsai.files.delimited import Delimited
+from bonsai.files.libsvm import LibSvm, is_libsvm
+from bonsai.files.source import BadCellError, Dialect, Source, open_bytes
+from bonsai.reference.forest import Column
+from bonsai.reference.parsing import suggestion
+from bonsai.reference.schema import is_by_name
+
+
+def source_of(path: Path, dialect: Dialect, columns: Sequence[Column]) -> Source:
+    """The format shows in a file's content. Its name plays no part."""
+    if path.exists() and not path.is_file():
+        raise ValueError("it is no regular file; save the data to one first")
+    with open_bytes(path) as file:
+        start = file.read(4)
+    if start == b"PAR1":
+        from bonsai.files.parquet import Parquet
+
+        return Parquet(path)
+    if start in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+        raise ValueError("it is a workbook or a zip archive; save the table as CSV or Parquet")
+    if dialect.separator is None and is_libsvm(path, dialect.encoding):
+        indices = [int(c.name[1:]) for c in columns if re.fullmatch(r"f[0-9]{1,6}", c.name)]
+        return LibSvm(path, dialect.encoding, max(indices) + 1 if indices else None)
+    return Delimited(path, dialect)
+
+
+def is_text(values: pa.ChunkedArray) -> bool:
+    kind = values.type.value_type if pa.types.is_dictionary(values.type) else values.type
+    return kind in (pa.string(), pa.large_string(), pa.string_view())
+
+
+def loosely(name: str) -> str:
+    """A heading without what people vary in it: case, spaces and underscores."""
+    return re.sub(r"[\s_]+", "", folded(name))
+
+
+class DataFile:
+    """An open file. `columns` are those of the model that it is for, if there is one."""
+
+    def __init__(self, path: Path, dialect: Dialect, columns: Sequence[Column] = ()) -> None:
+        self.path = path
+        with self.blamed():
+            self.source = source_of(path, dialect, columns)
+        self.names = self.source.names
+        self.counts = Counter(self.names)
+        self.spelling = Spelling(dialect, self.source.separator, self.source.note)
+
+    def find(self, name: str, purpose: str, taken: Collection[str] = ()) -> str:
+        """The file's heading for a column: the same, or else the only one that is loosely so."""
+        if name in self.counts:
+            alike = [name] * self.counts[name]
+        else:
+            alike = [x for x in self.names if x not in taken and loosely(x) == loosely(name)]
+        if len(alike) > 1:
+            raise ValueError(f"{self.path}: {len(alike)} columns are named {name!r}; rename them")
+        if not alike:
+            others = [other for other in self.names if other not in taken]
+            listed = ", ".join(map(repr, self.names[:8])) + ", ..." * (len(self.names) > 8)
+            hint = suggestion(name, others) or f"; its columns are {listed}"
+            raise ValueError(f"{self.path}: there is no column {name!r} {purpose}{hint}")
+        return alike[0]
+
+    def headings(self, columns: tuple[Column, ...], others: Collection[str]) -> dict[str, Column]:
+        """The heading of each of a model's columns. Those of an array go by position."""
+        if is_by_name(self.counts, columns):
+            taken = {column.name for column in columns}
+            found = {self.find(c.name, "that the model needs", taken): c for c in columns}
+        else:
+            names = [self.find(name, "") for name in self.names if name not in others]
+            found = dict(zip(names, columns, strict=False)) if len(names) == len(columns) else {}
+        if len(found) != len(columns):
+            raise ValueError(
+                f"{self.path}: its columns do not match the model's {len(columns)} one to one; "
+                "pass --ignore for the others"
+            )
+        return found
+
+    def whole(self, names: list[str]) -> pa.Table:
+        """Some columns as they are stored."""
+        with self.blamed():
+            table = self.source.whole(list(dict.fromkeys(names)))
+            if table.num_rows == 0:
+                raise ValueError("it has no rows")
+        return table
+
+    def batches(self, names: list[str]) -> Iterator[tuple[int, pa.Table]]:
+        """Some columns as they are stored, in pieces, each with the number of rows before it."""
+        first_row = 0
+        with self.blamed():
+            for batch in self.source.batches(list(dict.fromkeys(names))):
+                if batch.num_rows:
+                    yield first_row, batch
+                first_row += batch.num_rows
+
+    def inferred(self, stored: pa.Table, categorical: Collection[str] = ()) -> pa.Table:
+        """Training columns, each with the type that it has or that its text shows."""
+        if not self.source.is_text:
+            return stored
+        return self.converted(
+            stored, lambda name, texts: self.spelling.inferred(name, texts, name in categorical), 0
+        )
+
+    def as_trained(
+        self, stored: pa.Table, columns: Mapping[str, Column], first_row: int = 0
+    ) -> pa.Table:
+        """The columns under these headings, with the model's names and types."""
+
+        def convert(name: str, values: pa.ChunkedArray) -> pa.ChunkedArray:
+            column = columns[name]
+            has_words = any(isinstance(value, str) for value in column.categories)
+            if not is_text(values) or (has_words and not self.source.is_text):
+                return values
+            return self.spelling.as_trained(values.cast(pa.string()), column)
+
+        table = self.converted(stored.select(list(columns)), convert, first_row)
+        return table.rename_columns([column.name for column in columns.values()])
+
+    def converted(
+        self,
+        stored: pa.Table,
+        convert: Callable[[str, pa.ChunkedArray], pa.ChunkedArray],
+        first_row: int,
+    ) -> pa.Table:
+        """Convert the columns side by side."""
+        if self.source.is_text:
+            self.spelling.learn(stored.columns)
+
+        def attempt(name: str) -> pa.ChunkedArray | None:
+            try:
+                return convert(name, stored[name])
+            except BadCellError:
+                return None
+
+        with ThreadPoolExecutor(pa.cpu_count()) as pool:
+            results = list(pool.map(attempt, stored.column_names))
+        for position, name in enumerate(stored.column_names):
+            try:  # another column may since have shown the order of day and month
+                if results[position] is None:
+                    results[position] = convert(name, stored[name])
+            except BadCellError as problem:
+                raise self.mistake(first_row + problem.row, name, str(problem)) from None
+        return pa.table(results, stored.column_names)
+
+    def mistake(self, row: int, name: str, complaint: str) -> ValueError:
+        return ValueError(f"{self.path}, {self.source.place(row)}: column {name!r} {complaint}")
+
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        """Put the file's name to whatever goes wrong."""
+        try:
+            yield
+        except UnicodeError as problem:
+            raise ValueError(
+                f"{self.path}: it is not {getattr(problem, 'encoding', 'such')} text; "
+                "pass its encoding, such as --encoding cp1252 or --encoding utf-16"
+            ) from None
+        except (ValueError, EOFError, OSError, zlib.error, pa.ArrowException) as problem:
+            reason = getattr(problem, "strerror", None) or problem
+            raise ValueError(f"{self.path}: {reason}") from None

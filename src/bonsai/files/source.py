@@ -1,0 +1,77 @@
+"""What the readers of all formats share."""
+
+import gzip
+import io
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """What the user has said about a file. None leaves it to the file to show."""
+
+    encoding: str = "utf-8"
+    separator: str | None = None
+    header_line: int | None = None  # counted from 1; 0 says that there is no header
+    decimal: str | None = None  # point or comma
+    date_order: str | None = None  # dmy or mdy
+    missing: tuple[str, ...] = ()
+
+
+class BadCellError(ValueError):
+    """A value that cannot be read. Whoever knows the file adds the column and the line."""
+
+    def __init__(self, row: int, value: object, complaint: str) -> None:
+        super().__init__(f"holds {value!r:.60}, {complaint}")
+        self.row = row
+
+
+class Source(ABC):
+    """A file's cells. Text stays text here."""
+
+    names: list[str]
+    is_text = False  # whether the file has no types of its own
+    separator = ""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    @abstractmethod
+    def batches(self, names: list[str]) -> Iterator[pa.Table]:
+        """These columns, a bounded number of rows at a time."""
+
+    @abstractmethod
+    def whole(self, names: list[str]) -> pa.Table:
+        """These columns, with all their rows."""
+
+    def place(self, row: int) -> str:
+        """Where the user finds a row."""
+        return f"row {row + 1}"
+
+    def note(self, message: str) -> None:
+        """Tell the user of something that was read in a way that they might not expect."""
+        warnings.warn(f"{self.path}: {message}", stacklevel=2)
+
+
+def is_gzipped(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(2) == b"\x1f\x8b"
+
+
+def open_bytes(path: Path) -> io.BufferedIOBase:
+    return gzip.open(path) if is_gzipped(path) else path.open("rb")
+
+
+def open_text(path: Path, encoding: str) -> io.TextIOWrapper:
+    return io.TextIOWrapper(open_bytes(path), encoding, newline="")  # type: ignore[type-var]
+
+
+def open_for_arrow(path: Path) -> pa.NativeFile:
+    """Arrow gets an open file and never a name, which it might take for a URL."""
+    file = pa.OSFile(bytes(path.absolute()))
+    return pa.CompressedInputStream(file, "gzip") if is_gzipped(path) else file
