@@ -1,6 +1,7 @@
 """What a column of text holds: by one rule in training, and as it did then at prediction."""
 
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Final
 
@@ -126,14 +127,25 @@ class Spelling:
         return values
 
     def words(self, name: str, texts: pa.Array) -> pa.Array:
-        """Categories in training, where values that differ in any way are different."""
-        texts = self.cleaned(texts)
+        """Categories in training. Spaces are dropped, unless they are part of a value.
+
+        They are where few values have any, and the value never comes without them.
+        """
+        distinct = pc.unique(texts).drop_null()
+        given = distinct.to_pylist()
+        trimmed = [word.strip() for word in given]
+        n_spellings = Counter(trimmed)
+        is_padded = 2 * sum(map(str.__ne__, given, trimmed)) >= len(given)
+        words = [
+            None if bare in self.missing else bare if is_padded or n_spellings[bare] > 1 else word
+            for word, bare in zip(given, trimmed, strict=True)
+        ]
         spellings: dict[str, str] = {}
-        for word in pc.unique(texts).drop_null().to_pylist():
+        for word in filter(None, words):
             if (other := spellings.setdefault(folded(word), word)) != word:
                 self.note(f"column {name!r} holds {other!r:.40} and {word!r:.40}, as two values")
                 break
-        return texts
+        return pa.array(words, pa.string()).take(pc.index_in(texts, distinct))
 
     def known_words(self, texts: pa.Array, column: Column) -> pa.Array:
         """Categories at prediction. A new one that is just another spelling of one is that one."""
