@@ -9,6 +9,7 @@ standard error. Linux only.
     python benchmarks/compare.py tall mae --libraries bonsai xgboost --scale 0.1
     python benchmarks/compare.py gpu --threads 16    needs a card, and installs .venv-peers-gpu
     python benchmarks/compare.py --data FOLDER
+    python benchmarks/compare.py --config configs/california-housing.toml --data housing.csv
 """
 
 import argparse
@@ -20,9 +21,11 @@ from dataclasses import replace
 from pathlib import Path
 from textwrap import fill
 
+import click
 import report
 from adapters import ADAPTERS
 from cases import CORE, GPU, SUITES, Suite, real_tables
+from configured import configured
 from environments import PINS, Environments
 from gpu import card_names
 from runner import Options, entrants, run_suite
@@ -79,6 +82,12 @@ def command_line() -> argparse.ArgumentParser:
         ' column, and an index.json like {"NAME": {"task": "regression"}} (or binary,'
         " multiclass, poisson). It needs pandas and pyarrow",
     )
+    add(
+        "--config",
+        type=Path,
+        metavar="FILE",
+        help="runs a config of `bonsai fit` instead, on the one data file that --data then names",
+    )
     add("--json", type=Path, metavar="FILE", help="also write every measurement here")
     add("--python", help="the Python 3.12 that the peers' environments are made from")
     for name, pins in PINS.items():
@@ -106,9 +115,14 @@ def select(names: Sequence[str], data: Path | None) -> list[Suite]:
 def main() -> int:
     parser = command_line()
     given = parser.parse_args()
+    if given.config and (given.names or not given.data):
+        parser.error("--config needs --data FILE, and takes no suite or case")
     try:
-        suites = select(given.names, given.data)
-    except (OSError, ValueError) as problem:
+        if given.config:
+            suites = [configured(given.config, given.data)]
+        else:
+            suites = select(given.names, given.data)
+    except (OSError, ValueError, click.ClickException) as problem:
         parser.error(str(problem))
     if given.json and not given.json.parent.is_dir():
         parser.error(f"--json: there is no folder {given.json.parent}")

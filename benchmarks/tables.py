@@ -189,12 +189,11 @@ class Parquet:
 
     path: Path
 
+    def read(self) -> Any:
+        return import_module("pyarrow.parquet").read_table(self.path)
+
     def build(self, scale: float) -> Data:
-        try:
-            parquet = import_module("pyarrow.parquet")
-        except ImportError:
-            raise SystemExit("--data needs pyarrow: pip install pyarrow") from None
-        table = parquet.read_table(self.path)
+        table = self.read()
         if "target" not in table.column_names:
             raise SystemExit(f"{self.path} has no column named 'target'")
         rng = np.random.default_rng(0)
