@@ -50,7 +50,10 @@ class Model(BaseModel):
         the first rounds.
         """
         n_outputs = len(self.forest.base_scores)
-        n_trees, n_threads = self.rounds_to_use(n_iters) * n_outputs, checked_threads(n_threads)
+        n_trees, n_threads = (
+            self.forest.round_ends[self.rounds_to_use(n_iters)],
+            checked_threads(n_threads),
+        )
         table, offsets = self.read(X, offset)
         if table.n_rows == 0:
             return shaped(np.empty((n_outputs, 0)))

@@ -20,4 +20,4 @@ def setting_of(objective: Objective) -> float:
     """Huber's δ, the quantile's α, or the caution of `softmax`."""
     if objective.name == "softmax":
         return Softmax(objective.n_outputs).caution
-    return objective.huber_delta if objective.name == "huber" else objective.quantile_alpha
+    return objective.huber_delta if objective.name == "huber" else objective.alpha_of(0)

@@ -51,7 +51,7 @@ def base_score(objective: Objective, rows: Statistics, has_offset: bool) -> floa
         case "mae" | "huber":
             return rows.residual_quantile(0.5)
         case "quantile":
-            return rows.residual_quantile(objective.quantile_alpha)
+            return rows.residual_quantile(objective.alpha_of(0))
         case "poisson":
             return log_ratio(rows.mean(Term.LABEL, 0.0), rows.mean(Term.EXPOSURE, 0.0))
         case _:

@@ -93,7 +93,7 @@ class Checkpoint(Generic[D]):
         if self.mark is None:
             return
         trees = self.trees[self.n_given : self.mark.n_trees]
-        n_rounds = len(trees) // self.job.plan.objective.n_outputs
+        n_rounds = len(trees) // len(self.job.plan.round)
         history = {
             name: {metric: curve[:n_rounds] for metric, curve in curves.items()}
             for name, curves in self.monitor.history.items()

@@ -11,7 +11,7 @@ from typing import Any, Final, NamedTuple
 
 from bonsai.reference.forest import Tree
 from bonsai.reference.job import D, Job
-from bonsai.reference.model_file import decode_tree, encode_tree, require
+from bonsai.reference.model_file import are_whole_rounds, decode_tree, encode_tree, require
 from bonsai.reference.monitor import History, Monitor
 
 TITLE: Final = b"bonsai checkpoint 1\n"
@@ -34,9 +34,14 @@ def heading(fingerprint: dict[str, str]) -> bytes:
 
 def encode(fingerprint: dict[str, str], state: State) -> bytes:
     """The heading, a line of JSON, the nodes, and the checksum of all those."""
-    trees = [[len(tree.packed), [s.hex() for s in tree.packed_sets]] for tree in state.trees]
+    trees = [
+        [len(t.packed), t.rate, t.output, [s.hex() for s in t.packed_sets], len(t.packed_vectors)]
+        for t in state.trees
+    ]
     line = json.dumps(state._asdict() | {"trees": trees}).encode() + b"\n"
-    body = b"".join([heading(fingerprint), line, *(tree.packed for tree in state.trees)])
+    body = b"".join(
+        [heading(fingerprint), line, *(t.packed + t.packed_vectors for t in state.trees)]
+    )
     return body + hashlib.sha256(body).digest()
 
 
@@ -57,13 +62,14 @@ def decode(content: bytes, fingerprint: dict[str, str], job: Job[D]) -> State:
 def decode_state(fields: dict[str, Any], nodes: io.BytesIO, job: Job[D]) -> State:
     """The state, with its trees held to the checks of a model file."""
     plan, trees = job.plan, []
-    for index, (size, sets) in enumerate(fields["trees"]):
-        output, packed_sets = index % plan.objective.n_outputs, tuple(map(bytes.fromhex, sets))
-        unchecked = Tree(nodes.read(size), plan.params.learning_rate, output, packed_sets)
-        trees.append(decode_tree(encode_tree(unchecked), output, plan.columns))
+    for size, rate, output, sets, vectors_size in fields["trees"]:
+        packed, packed_sets = nodes.read(size), tuple(map(bytes.fromhex, sets))
+        unchecked = Tree(packed, rate, output, packed_sets, nodes.read(vectors_size))
+        trees.append(decode_tree(encode_tree(unchecked), plan.columns))
     state = State(**fields)._replace(trees=trees)
-    n_rounds, n_spare = divmod(len(trees), plan.objective.n_outputs)
-    require(n_spare == 0 and n_rounds <= plan.params.n_iters, "its trees are not this fit's rounds")
+    n_rounds = len(trees) // len(plan.round)
+    is_whole = are_whole_rounds(trees, plan.objective.n_outputs)
+    require(is_whole and n_rounds <= plan.params.n_iters, "its trees are not this fit's rounds")
     blank = Monitor(plan.metrics, len(job.evaluation), 0).history
     expected = {name: {key: [float] * n_rounds for key in blank[name]} for name in blank}
     found = {

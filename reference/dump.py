@@ -3,18 +3,28 @@
 import json
 from collections.abc import Iterator
 
-from bonsai.reference.forest import Category, Forest, Tree
+from bonsai.reference.forest import Category, Forest, Objective, Tree
 
 
 def dump(forest: Forest) -> str:
     """Every tree: a node a line, each followed by its left and then its right subtree."""
     lines = []
     for index, tree in enumerate(forest.trees):
-        is_one = forest.objective.n_outputs == 1
-        label = "" if is_one else f" (class {quoted(forest.objective.classes[tree.output])})"
-        lines.append(f"tree {index}{label}:")
+        names = ", ".join(output_name(forest.objective, output) for output in tree.outputs)
+        lines.append(
+            f"tree {index}:" if len(forest.base_scores) == 1 else f"tree {index} ({names}):"
+        )
         lines.extend(tree_lines(forest, tree))
     return "".join(f"{line}\n" for line in lines)
+
+
+def output_name(objective: Objective, output: int) -> str:
+    """What one of several raw scores stands for."""
+    if objective.name == "softmax":
+        return f"class {quoted(objective.classes[output])}"
+    return (
+        f"target {output}" if objective.n_targets > 1 else f"quantile {objective.alpha_of(output)}"
+    )
 
 
 def tree_lines(forest: Forest, tree: Tree) -> Iterator[str]:
@@ -23,7 +33,9 @@ def tree_lines(forest: Forest, tree: Tree) -> Iterator[str]:
     for index, node in enumerate(tree.nodes):
         indent = "  " * depths[index]
         if node.is_leaf:
-            yield f"{indent}leaf={figure(node.value)} cover={node.cover}"
+            value = ", ".join(figure(values[index]) for values in tree.values)
+            shown = f"[{value}]" if tree.packed_vectors else value
+            yield f"{indent}leaf={shown} cover={node.cover}"
             continue
         depths[node.left] = depths[node.right] = depths[index] + 1
         column = forest.columns[node.feature]

@@ -2,7 +2,7 @@
 
 import struct
 from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Final, Literal, NamedTuple
@@ -29,13 +29,20 @@ class Objective(NamedTuple):
 
     name: str
     huber_delta: float = 1.0
-    quantile_alpha: float = 0.5
+    quantile_alpha: tuple[float, ...] = (0.5,)  # ascending
+    tweedie_power: float = 1.5
     classes: tuple[Category, ...] = ()  # the labels that 0, 1, ... stand for
+    n_targets: int = 1  # the columns of y
 
     @property
     def n_outputs(self) -> int:
-        """The number of raw scores that a row has, and of trees in a round."""
-        return len(self.classes) if self.name == "softmax" else 1
+        """The number of raw scores that a row has: one a class, a quantile or a target."""
+        if self.name == "softmax":
+            return len(self.classes)
+        return len(self.quantile_alpha) * self.n_targets
+
+    def alpha_of(self, output: int) -> float:
+        return self.quantile_alpha[output % len(self.quantile_alpha)]
 
 
 class Node(NamedTuple):
@@ -43,7 +50,7 @@ class Node(NamedTuple):
 
     threshold: float = 0.0
     gain: float = 0.0
-    value: float = 0.0  # before shrinkage by the tree's rate
+    value: float = 0.0  # before shrinkage by the tree's rate; 0 where leaves are vectors
     hessian: float = 0.0
     cover: int = 0  # the number of sampled rows that came here
     feature: int = -1
@@ -66,8 +73,9 @@ class Tree:
 
     packed: bytes
     rate: float
-    output: int = 0  # the raw score that it adds to
+    output: int = 0  # the raw score that it adds to, or the first of them
     packed_sets: tuple[bytes, ...] = ()  # each one's codes, ascending, in 16 bits
+    packed_vectors: bytes = b""  # if it adds to all outputs: their values, node after node
 
     @staticmethod
     def of(
@@ -75,6 +83,31 @@ class Tree:
     ) -> "Tree":
         packed = b"".join(NODE_LAYOUT.pack(*node) for node in nodes)
         return Tree(packed, rate, output, tuple(array("H", sorted(s)).tobytes() for s in sets))
+
+    def with_nodes(self, nodes: Iterable[Node]) -> "Tree":
+        return replace(self, packed=b"".join(NODE_LAYOUT.pack(*node) for node in nodes))
+
+    def with_values(self, values: Sequence[Sequence[float]]) -> "Tree":
+        """The tree with other `values`. For several outputs, that gives it vector leaves."""
+        if len(values) == 1:
+            pairs = zip(self.nodes, values[0], strict=True)
+            return self.with_nodes(node._replace(value=value) for node, value in pairs)
+        by_node = (value for vector in zip(*values, strict=True) for value in vector)
+        return replace(self, packed_vectors=array("d", by_node).tobytes())
+
+    @property
+    def outputs(self) -> range:
+        """The raw scores that it adds to."""
+        width = len(self.packed_vectors) // (8 * self.n_nodes) or 1
+        return range(self.output, self.output + width)
+
+    @cached_property
+    def values(self) -> tuple[tuple[float, ...], ...]:
+        """For each of `outputs`, every node's value."""
+        if not self.packed_vectors:
+            return (tuple(node.value for node in self.nodes),)
+        by_node, width = array("d", self.packed_vectors), len(self.outputs)
+        return tuple(tuple(by_node[place::width]) for place in range(width))
 
     @cached_property
     def sets(self) -> tuple[frozenset[int], ...]:
@@ -98,12 +131,18 @@ class Forest:
     base_scores: tuple[float, ...]  # one for each output
     trees: tuple[Tree, ...] = ()  # round after round, and within a round output after output
 
+    @cached_property
+    def round_ends(self) -> tuple[int, ...]:
+        """How many trees 0, 1, 2, ... rounds have. A round adds to every output once."""
+        ends = (i + 1 for i, t in enumerate(self.trees) if t.outputs.stop == len(self.base_scores))
+        return (0, *ends)
+
     @property
     def n_iters(self) -> int:
-        return len(self.trees) // len(self.base_scores)
+        return len(self.round_ends) - 1
 
     def first_rounds(self, n_iters: int) -> "Forest":
-        return self.with_trees(self.trees[: n_iters * len(self.base_scores)])
+        return self.with_trees(self.trees[: self.round_ends[n_iters]])
 
     def with_trees(self, trees: Iterable[Tree]) -> "Forest":
         return replace(self, trees=tuple(trees))

@@ -90,7 +90,9 @@ def prepare(
 def objective_of(params: Params, init: Forest | None) -> Objective:
     """The objective, as far as the parameters tell. It must be that of a continued model."""
     classes = params.classes or (init.objective.classes if init else ())
-    objective = Objective(params.objective, params.huber_delta, params.quantile_alpha, classes)
+    objective = Objective(
+        params.objective, params.huber_delta, params.quantile_alpha, params.tweedie_power, classes
+    )
     if init is not None:
         for key, was, now in zip(Objective._fields, init.objective, objective, strict=True):
             if was != now:

@@ -29,7 +29,7 @@ def error_of(metric: str, objective: Objective) -> Loss:
         "rmse": SquaredError(),
         "mae": AbsoluteError(),
         "huber": Huber(objective.huber_delta),
-        "pinball": Pinball(objective.quantile_alpha),
+        "pinball": Pinball(objective.alpha_of(0)),
     }
     return errors[metric]
 

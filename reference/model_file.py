@@ -9,6 +9,7 @@ import math
 import os
 import secrets
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Final, get_args
 
@@ -43,10 +44,10 @@ def encode_tree(tree: Tree) -> dict[str, Any]:
     """A list for each field of the nodes. `value` has one for each of the tree's outputs."""
     fields: dict[str, Any] = dict(zip(Node._fields, zip(*tree.nodes, strict=True), strict=True))
     fields["threshold"] = [repr(x) if math.isinf(x) else x for x in fields["threshold"]]
-    fields["value"] = [fields["value"]]
+    fields["value"] = list(tree.values)
     return {
         "rate": tree.rate,
-        "outputs": [tree.output],
+        "outputs": list(tree.outputs),
         "sets": list(map(sorted, tree.sets)),
         **fields,
     }
@@ -83,19 +84,32 @@ def decode_forest(document: dict[str, Any]) -> Forest:
     require(0 < len(columns) <= limits.COLUMNS, "it has no columns, or too many")
     require(len({column.name for column in columns}) == len(columns), "two columns share a name")
     base_scores = tuple(document["base_scores"])
-    n_outputs, n_trees = len(base_scores), len(document["trees"])
+    n_outputs = len(base_scores)
     require(n_outputs == objective.n_outputs > 0, "its outputs are not those of its objective")
     require(all(is_float(x, limits.LEAF) for x in base_scores), "its base score is out of range")
-    require(n_trees <= limits.TREES, "it has too many trees")
-    require(n_trees % n_outputs == 0, "its trees do not make whole rounds")
-    trees = (decode_tree(tree, i % n_outputs, columns) for i, tree in enumerate(document["trees"]))
-    return Forest(objective, columns, base_scores, tuple(trees))
+    require(len(document["trees"]) <= limits.TREES, "it has too many trees")
+    trees = tuple(decode_tree(tree, columns) for tree in document["trees"])
+    require(are_whole_rounds(trees, n_outputs), "its trees do not make whole rounds")
+    return Forest(objective, columns, base_scores, trees)
+
+
+def are_whole_rounds(trees: Sequence[Tree], n_outputs: int) -> bool:
+    """Whether each round is one tree for all outputs, or one for each in turn."""
+    due = 0
+    for tree in trees:
+        if tree.output != due or tree.outputs not in (range(due, due + 1), range(n_outputs)):
+            return False
+        due = tree.outputs.stop % n_outputs
+    return due == 0
 
 
 def decode_objective(stored: Objective) -> Objective:
     """The objective, by the checks of the parameters."""
     settings = {key: x for key, x in stored._asdict().items() if (key, x) != ("classes", [])}
-    objective = Objective(**{k: read_setting(f"objective.{k}", x) for k, x in settings.items()})
+    n_targets = settings.pop("n_targets")
+    require(type(n_targets) is int and n_targets > 0, "its number of targets is bad")
+    checked = {key: read_setting(f"objective.{key}", x) for key, x in settings.items()}
+    objective = Objective(**checked, n_targets=n_targets)
     require(objective.name in CLASSIFIERS or not objective.classes, "its objective has no classes")
     check_count(objective)
     return objective
@@ -111,19 +125,25 @@ def decode_column(stored: Column) -> Column:
     return stored._replace(categories=tuple(map(as_category, values)))
 
 
-def decode_tree(fields: dict[str, Any], output: int, columns: tuple[Column, ...]) -> Tree:
+def decode_tree(fields: dict[str, Any], columns: tuple[Column, ...]) -> Tree:
     """One tree, safe for compiled code to walk."""
     require_keys(fields, " ".join(("rate", "outputs", "sets", *Node._fields)))
-    require(fields["outputs"] == [output] and len(fields["value"]) == 1, "a tree has other outputs")
+    outputs, values = fields["outputs"], fields["value"]
+    require(set(map(type, outputs)) == {int}, "a tree has no outputs")
+    require(outputs == [*range(outputs[0], outputs[0] + len(values))], "a tree has other outputs")
     thresholds = [INFINITIES.get(x, x) for x in fields["threshold"]]
-    lists = fields | {"threshold": thresholds, "value": fields["value"][0]}
-    require(len({len(lists[key]) for key in Node._fields}) == 1, "a tree's lists are uneven")
+    lists = fields | {"threshold": thresholds, "value": [0.0] * len(thresholds)}
+    lengths = {len(one) for one in [*values, *(lists[key] for key in Node._fields)]}
+    require(len(lengths) == 1, "a tree's lists are uneven")
+    require(
+        all(is_float(x, limits.LEAF) for one in values for x in one), "a node holds a bad value"
+    )
     nodes = list(map(Node, *(lists[key] for key in Node._fields)))
     require(all(is_sound(node, len(columns)) for node in nodes), "a node holds a bad value")
     require(is_preorder(nodes), "a tree's nodes do not form a tree, or it is too deep")
     require(are_sets_sound(nodes, fields["sets"], columns), "a set of categories is bad")
     rate = read_setting("booster.learning_rate", fields["rate"])
-    return Tree.of(nodes, rate, output, fields["sets"])
+    return Tree.of(nodes, rate, outputs[0], fields["sets"]).with_values(values)
 
 
 def are_sets_sound(nodes: list[Node], sets: list[list[int]], columns: tuple[Column, ...]) -> bool:
@@ -152,7 +172,6 @@ def is_sound(node: Node, n_columns: int) -> bool:
     """Whether each field has its type and range."""
     return (
         is_float(node.threshold, math.inf)
-        and is_float(node.value, limits.LEAF)
         and is_float(node.gain, 1e308)
         and is_float(node.hessian, 1e308)
         and type(node.missing_left) is bool

@@ -172,6 +172,6 @@ def loss_of(objective: Objective) -> Loss:
         "poisson": Poisson(),
         "mae": AbsoluteError(),
         "huber": Huber(objective.huber_delta),
-        "quantile": Pinball(objective.quantile_alpha),
+        "quantile": Pinball(objective.alpha_of(0)),
     }
     return losses[objective.name]

@@ -12,6 +12,7 @@ from bonsai.reference.classes import CLASSIFIERS
 from bonsai.reference.forest import Category
 from bonsai.reference.monitor import Metric, metric_list
 from bonsai.reference.parsing import (
+    alpha_list,
     choice,
     class_list,
     column_list,
@@ -45,8 +46,9 @@ class Params:
     huber_delta: float = setting(
         "objective.huber_delta", 1.0, number(lambda x: 0.0 < x < math.inf, "above 0")
     )
-    quantile_alpha: float = setting(
-        "objective.quantile_alpha", 0.5, number(lambda x: 0.0 < x < 1.0, "above 0 and below 1")
+    quantile_alpha: tuple[float, ...] = setting("objective.quantile_alpha", (0.5,), alpha_list)
+    tweedie_power: float = setting(
+        "objective.tweedie_power", 1.5, number(lambda x: 1.0 < x < 2.0, "above 1 and below 2")
     )
     classes: tuple[Category, ...] | None = setting("objective.classes", None, class_list)
 

@@ -125,6 +125,16 @@ def column_list(value: Any) -> tuple[int | str, ...]:
     return tuple(items)
 
 
+def alpha_list(value: Any) -> tuple[float, ...]:
+    """One quantile's α or those of several, which become ascending."""
+    expected = "must be a number above 0 and below 1, or list distinct ones"
+    is_list = isinstance(value, str) or is_collection(value)
+    alphas = [to_number(item) for item in (items_of(value, expected) if is_list else [value])]
+    if not 0 < len(alphas) == len({alpha for alpha in alphas if 0.0 < alpha < 1.0}):
+        raise ValueError(expected)
+    return tuple(sorted(alphas))
+
+
 def class_list(value: Any) -> tuple[Category, ...]:
     """The labels of the classes, in the order of a model's outputs."""
     expected = "must list at least two distinct labels, each text or a finite number"

@@ -26,6 +26,12 @@ class Plan:
     least_category_rows: int
     metrics: tuple[Metric, ...]
 
+    @property
+    def round(self) -> list[range]:
+        """The outputs of each tree of a round."""
+        outputs = range(self.objective.n_outputs)
+        return [outputs[output : output + 1] for output in outputs]
+
 
 def make_plan(params: Params, objective: Objective, columns: tuple[Column, ...]) -> Plan:
     """Resolve the settings that name columns, or whose default follows the objective."""

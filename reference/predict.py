@@ -34,7 +34,9 @@ def leaf_of(tree: Tree, features: list[float]) -> int:
 
 def advance(scores: list[float], tree: Tree, features: list[float]) -> None:
     """Add a tree to one row's raw scores."""
-    scores[tree.output] += tree.rate * tree.nodes[leaf_of(tree, features)].value
+    leaf = leaf_of(tree, features)
+    for place, values in enumerate(tree.values):
+        scores[tree.output + place] += tree.rate * values[leaf]
 
 
 def as_trained(table: Table, columns: tuple[Column, ...]) -> list[list[float]]:
@@ -59,7 +61,7 @@ def as_asked(tree: Tree, columns: tuple[Column, ...], table: Table) -> Tree:
         else node
         for node in tree.nodes
     ]
-    return Tree.of(nodes, tree.rate, tree.output, tree.sets)
+    return tree.with_nodes(nodes)
 
 
 def float32_threshold(threshold: float) -> float:
@@ -91,6 +93,8 @@ def raw_scores(forest: Forest, table: Table, offsets: list[float]) -> list[list[
 
 def linked(objective: Objective, scores: list[list[float]]) -> list[list[float]]:
     """What raw scores mean in the label's scale."""
+    if objective.name == "quantile" and objective.n_targets == 1:
+        return [sorted(row) for row in scores]  # so that several quantiles never cross
     loss = loss_of(objective)
     shifts = [normaliser(row) if objective.name == "softmax" else 0.0 for row in scores]
     return [[loss.link(score - shifts[i]) for score in row] for i, row in enumerate(scores)]
@@ -120,7 +124,7 @@ def stages(
     for tree in forest.trees:
         if rows:
             advance_all(scores, as_asked(tree, forest.columns, table), rows)
-        if tree.output == len(forest.base_scores) - 1:
+        if tree.outputs.stop == len(forest.base_scores):
             values = [list(row) for row in scores] if raw else linked(forest.objective, scores)
             yield shaped(values)
 

@@ -39,7 +39,7 @@ class BonsaiEstimator(BaseEstimator, ABC):
 
     objective: str = Params.objective
     huber_delta: float = Params.huber_delta
-    quantile_alpha: float = Params.quantile_alpha
+    quantile_alpha: float | Sequence[float] = 0.5
     classes: Sequence[Category] | None = Params.classes
 
     n_iters: int | Literal["auto"] = "auto"
