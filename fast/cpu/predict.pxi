@@ -27,7 +27,9 @@ cdef struct Step:
 cdef struct Walk:
     const Step* steps
     const uint8_t* sets  # NULL if the tree has none
-    int depth, output
+    const double* vectors  # NULL, or `width` values for each node
+    double rate
+    int depth, output, width
 
 
 cdef inline void walk_rows(
@@ -73,6 +75,17 @@ cdef inline void add_leaves(
         scores[row] += walk.steps[places[0]].score
 
 
+cdef inline void add_vectors(
+    Walk walk, const int32_t* indices, const real* rows, i64 stride, i64 n, double* scores, i64 pitch
+) noexcept nogil:
+    cdef size_t place
+    cdef i64 row, output
+    for row in range(n):
+        walk_rows(walk, rows + row * stride, stride, 1, SETS if walk.sets else MISSING, &place)
+        for output in range(walk.width):
+            scores[output * pitch + row] += walk.rate * walk.vectors[indices[place] * walk.width + output]
+
+
 cdef inline i64 batch_rows(i64 row_bytes) noexcept nogil:
     """How many rows meet every tree before the next ones do."""
     return WALKERS * max(2, WALK_BYTES // (WALKERS * row_bytes))
@@ -90,6 +103,7 @@ cdef class Walker:
         """`rounds_thresholds` marks the float64 columns that will be given as float32."""
         cdef i64 index, n_steps = sum([len(tree.packed) for tree in trees]) // sizeof(Node)
         cdef Layout layout
+        cdef double* vectors
         self.arena = Arena()
         layout.steps = <Step*>self.arena.take(
             n_steps * (sizeof(Step) + sizeof(int32_t)) + len(trees) * sizeof(Walk)
@@ -105,8 +119,17 @@ cdef class Walker:
                     1 + sum([set_end(packed) // 8 + 1 for packed in tree.packed_sets])
                 )
                 layout.n_set_bytes = 1  # the first byte is the empty set, of all other nodes
+            vectors = NULL
+            if tree.packed_vectors:
+                vectors = <double*>self.arena.keep(np.frombuffer(tree.packed_vectors))
             self.walks[index] = Walk(
-                layout.steps, layout.sets, lay_out(&layout, 0, 0, tree.packed_sets), tree.output
+                layout.steps,
+                layout.sets,
+                vectors,
+                tree.rate,
+                lay_out(&layout, 0, 0, tree.packed_sets),
+                tree.output,
+                len(tree.outputs),
             )
             layout.steps += layout.n_steps
             layout.indices += layout.n_steps
@@ -116,9 +139,10 @@ cdef class Walker:
     ):
         """Advance the scores, which lie output after output, by the trees from `start` to `stop`.
 
-        A `trail` gets a row for each of those trees: the scores of its output just after it.
+        A `trail` gets a row for each output of each of those trees: its scores just after the tree.
         """
-        cdef i64 stride = block.shape[1], first = 0, n, tree, cell
+        cdef i64 stride = block.shape[1], first = 0, n, tree, cell, output, n_trailed
+        cdef i64 pitch = scores.strides[0] // sizeof(double)
         cdef i64 batch = batch_rows(stride * sizeof(real))
         cdef bint leaves_trail = trail is not None
         cdef const real* rows
@@ -127,23 +151,26 @@ cdef class Walker:
         with nogil:
             while first < block.shape[0]:
                 rows, n = &block[first, 0], min(batch, block.shape[0] - first)
-                any_missing = False
+                any_missing, n_trailed = False, 0
                 for cell in range(n * stride):
                     any_missing |= rows[cell] != rows[cell]
                 for tree in range(start, stop):
                     walk = self.walks[tree]
-                    if walk.sets:
+                    if walk.vectors:
+                        add_vectors(
+                            walk, self.indices + (walk.steps - self.walks[0].steps),
+                            rows, stride, n, &scores[0, first], pitch,
+                        )
+                    elif walk.sets:
                         add_leaves(walk, rows, stride, n, SETS, &scores[walk.output, first])
                     elif any_missing:
                         add_leaves(walk, rows, stride, n, MISSING, &scores[walk.output, first])
                     else:
                         add_leaves(walk, rows, stride, n, NUMBERS, &scores[walk.output, first])
                     if leaves_trail:
-                        memcpy(
-                            &trail[tree - start, first],
-                            &scores[walk.output, first],
-                            n * sizeof(double),
-                        )
+                        for output in range(walk.output, walk.output + walk.width):
+                            memcpy(&trail[n_trailed, first], &scores[output, first], n * sizeof(double))
+                            n_trailed += 1
                 first += n
 
     def find_leaves(self, const real[:, ::1] block, int32_t[:, :] leaves):

@@ -56,7 +56,7 @@ class CpuPredictor:
         rounds = trail.reshape(step, *scores.shape)
 
         def stage_block(first: int, n_rounds: int, block: slice) -> None:
-            trees = first * n_outputs, (first + n_rounds) * n_outputs
+            trees = self.forest.round_ends[first], self.forest.round_ends[first + n_rounds]
             walker.add_scores(table.rows(block), scores[:, block], *trees, trail[:, block])
             if not raw:
                 for stage in rounds[:n_rounds]:
