@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from bonsai import demo
+from bonsai.cli import demo, run
 from tools import freshness, prerequisites
 
 
@@ -49,7 +49,7 @@ def test_extensions_are_stale_by_their_sources_content_and_not_its_date(tmp_path
 
 
 def test_the_demo_learns_and_shows_one_checksum_three_times(capsys):
-    demo.main()
+    assert run(["demo"]) == 0
     shown = capsys.readouterr().out
     checksums = re.findall("[0-9a-f]{64}", shown)
     assert checksums == [checksums[0]] * 3

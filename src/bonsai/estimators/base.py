@@ -40,6 +40,7 @@ class BonsaiEstimator(BaseEstimator, ABC):
     objective: str = Params.objective
     huber_delta: float = Params.huber_delta
     quantile_alpha: float | Sequence[float] = 0.5
+    tweedie_power: float = Params.tweedie_power
     classes: Sequence[Category] | None = Params.classes
 
     n_iters: int | Literal["auto"] = "auto"
