@@ -18,6 +18,7 @@ from tools import freshness, prerequisites
 ALGORITHM = [
     *("arithmetic", "summation", "sampling", "binning", "objectives", "rows", "histogram"),
     *("gain", "split", "categories", "grow", "predict", "metrics", "engine", "training"),
+    "contributions",
 ]
 
 # A fused multiply-add rounds once where the reference rounds twice.

@@ -2,19 +2,11 @@
 
 from math import sqrt
 
-import pytest
-
-from .harness.by_hand import about, fit, table
+from .harness.by_hand import about, call, fit, table
 
 # The mean is 7. Column 0 parts {0, 4} from {8, 16}, and column 1 then parts each side.
 SQUARE = [[0, 0, 5], [0, 1, 5], [1, 0, 5], [1, 1, 5]]
 CORNERS = [0, 4, 8, 16]
-
-
-def call(fitted, name, *arguments, **options):
-    if not hasattr(fitted.model, name):
-        pytest.skip(f"the backend's model has no {name}")
-    return getattr(fitted.model, name)(*arguments, **options)
 
 
 def listed(rows):

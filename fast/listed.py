@@ -6,7 +6,7 @@ from importlib import import_module
 import numpy as np
 
 from bonsai.fast.data import Examples, Floats
-from bonsai.fast.protocol import Leaves, Loop, M, Predictor, Report
+from bonsai.fast.protocol import Explainer, Leaves, Loop, M, Predictor, Report
 from bonsai.fast.table import Table
 from bonsai.reference import data
 from bonsai.reference import table as listed
@@ -35,6 +35,11 @@ class ListBackend:
 
     def predictor(self, forest: Forest) -> Predictor:
         return ListPredictor(self.rules, forest)
+
+    def explainer(self, forest: Forest) -> Explainer:
+        return lambda table, n_threads: np.array(
+            self.rules.contributions(forest, listed_table(table)), np.float64
+        )
 
     def mean(self, values: Floats) -> float:
         return float(self.summation.mean(values.tolist(), [1.0] * len(values)))

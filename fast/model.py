@@ -10,7 +10,7 @@ import numpy as np
 from bonsai.fast.backends import backend_named, checked_threads
 from bonsai.fast.data import Floats, read_examples, read_offsets, read_table, shaped
 from bonsai.fast.dataset import labelled
-from bonsai.fast.protocol import Leaves, Predictor
+from bonsai.fast.protocol import Explainer, Leaves, Predictor
 from bonsai.fast.table import Table
 from bonsai.reference.data import EvalSet
 from bonsai.reference.evaluation import measuring_plan, report
@@ -33,6 +33,10 @@ class Model(BaseModel):
     @cached_property
     def predictor(self) -> Predictor:
         return backend_named(self.backend).predictor(self.forest)
+
+    @cached_property
+    def explainer(self) -> Explainer:
+        return backend_named(self.backend).explainer(self.forest)
 
     def predict(
         self,
@@ -78,6 +82,17 @@ class Model(BaseModel):
         if table.n_rows == 0:
             return np.empty((0, len(self.forest.trees)), np.int32)
         return self.predictor.leaves(table, n_threads)
+
+    def pred_contribs(self, X: Any, *, n_threads: int | None = None) -> Floats:
+        """Each row's SHAP values, one for each of `feature_names`, and then the expected raw score.
+
+        They add up to the row's raw score. With several outputs the shape is rows × outputs ×
+        (columns + 1).
+        """
+        n_threads, (table, _) = checked_threads(n_threads), self.read(X, None)
+        shape = len(self.forest.base_scores), len(self.forest.columns) + 1
+        totals = self.explainer(table, n_threads) if table.n_rows else np.empty((0, *shape))
+        return totals if shape[0] > 1 else totals[:, 0]
 
     def evaluate(
         self,

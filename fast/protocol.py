@@ -40,6 +40,13 @@ class Predictor(Protocol):
         """`predict.leaves`."""
 
 
+class Explainer(Protocol):
+    """Explains one forest, for any number of threads at once. A table is as for a `Predictor`."""
+
+    def __call__(self, table: Table, n_threads: int | None) -> Floats:
+        """`contributions.contributions`."""
+
+
 class Backend(Protocol):
     """A way to train and predict."""
 
@@ -53,6 +60,9 @@ class Backend(Protocol):
 
     def predictor(self, forest: Forest) -> Predictor:
         """A predictor for the forest."""
+
+    def explainer(self, forest: Forest) -> Explainer:
+        """An explainer for the forest."""
 
     def mean(self, values: Floats) -> float:
         """`summation.mean` with equal weights."""

@@ -24,6 +24,7 @@ class Rules(NamedTuple):
     predict: Callable[[Forest, Table, list[float], bool], Predictions]
     stages: Callable[[Forest, Table, list[float], bool], Iterator[Predictions]]
     leaves: Callable[[Forest, Table], list[list[int]]]
+    contributions: Callable[[Forest, Table], list[list[list[float]]]]
     measurer: Callable[[Plan, Forest, Examples], Measurer]
 
 
@@ -52,6 +53,11 @@ class Model(BaseModel):
     def predict_leaf(self, X: Any) -> list[list[int]]:
         """For each row and tree, the index of the node at which the row arrives."""
         return self.rules.leaves(self.forest, self.read(X, None)[0])
+
+    def pred_contribs(self, X: Any) -> list[list[float]] | list[list[list[float]]]:
+        """For each row, and output if there are several: SHAP values, then the expected score."""
+        totals = self.rules.contributions(self.forest, self.read(X, None)[0])
+        return totals if len(self.forest.base_scores) > 1 else [row[0] for row in totals]
 
     def evaluate(
         self, X: Any, y: Any, *, metrics: Any = None, sample_weight: Any = None, offset: Any = None

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 
-from bonsai.reference.forest import Column, Forest, Objective, Tree
+from bonsai.reference.forest import Column, Forest, Node, Objective, Tree
 from bonsai.reference.table import Table
 
 from .arithmetic import LARGEST_FLOAT32, clamp, to_float32
@@ -20,15 +20,18 @@ def is_member(code: float, categories: frozenset[int]) -> bool:
     return not math.isnan(code) and int(code) in categories
 
 
+def turns_left(tree: Tree, split: Node, features: list[float]) -> bool:
+    """A row's answer to one of the tree's splits."""
+    if split.category_set >= 0:
+        return is_member(features[split.feature], tree.sets[split.category_set])
+    return goes_left(features[split.feature], split.threshold, split.missing_left)
+
+
 def leaf_of(tree: Tree, features: list[float]) -> int:
     """The index of the leaf at which a row arrives."""
     nodes, index = tree.nodes, 0
     while not (node := nodes[index]).is_leaf:
-        if node.category_set >= 0:
-            is_left = is_member(features[node.feature], tree.sets[node.category_set])
-        else:
-            is_left = goes_left(features[node.feature], node.threshold, node.missing_left)
-        index = node.left if is_left else node.right
+        index = node.left if turns_left(tree, node, features) else node.right
     return index
 
 

@@ -19,6 +19,7 @@ from bonsai.reference.params import GivenParams
 from bonsai.reference.plan import Plan
 from bonsai.reference.table import Table
 
+from .contributions import contributions
 from .engine import ReferenceEngine
 from .predict import leaves, predict, stages
 
@@ -31,7 +32,7 @@ def measurer(plan: Plan, forest: Forest, examples: Examples) -> Measurer:
     return engine
 
 
-RULES: Final = Rules(predict, stages, leaves, measurer)
+RULES: Final = Rules(predict, stages, leaves, contributions, measurer)
 
 
 def train(

@@ -36,6 +36,13 @@ def table(x):
     return [[cell] for cell in x] if np.asarray(x).dtype.kind in "OU" else np.reshape(x, (-1, 1))
 
 
+def call(fitted, name, *arguments, **options):
+    """One of a model's optional calls. A backend that lacks it is not asked."""
+    if not hasattr(fitted.model, name):
+        pytest.skip(f"the backend's model has no {name}")
+    return getattr(fitted.model, name)(*arguments, **options)
+
+
 def about(expected):
     """Equal to a figure worked out in real numbers. A fit rounds each gradient to 30 bits."""
     return pytest.approx(expected, rel=1e-7, abs=0.0)

@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import Final
 
+from bonsai.fast.cpu.contributions import CpuExplainer
 from bonsai.fast.cpu.engine import CpuEngine
 from bonsai.fast.cpu.predict import WALKS_A_THREAD, CpuPredictor
 from bonsai.fast.cpu.scores import OneSet, ScoredSet
@@ -44,6 +45,9 @@ class CpuBackend:
 
     def predictor(self, forest: Forest) -> CpuPredictor:
         return CpuPredictor(self.kernels, forest)
+
+    def explainer(self, forest: Forest) -> CpuExplainer:
+        return CpuExplainer(self.kernels, forest)
 
     def mean(self, values: Floats) -> float:
         """`summation.mean` with equal weights."""

@@ -7,7 +7,7 @@ from bonsai.fast.cuda.dlpack import card_for
 from bonsai.fast.cuda.engine import CudaEngine
 from bonsai.fast.cuda.predict import CudaPredictor
 from bonsai.fast.data import Examples, Floats
-from bonsai.fast.protocol import Loop, M
+from bonsai.fast.protocol import Explainer, Loop, M
 from bonsai.reference.forest import Forest
 from bonsai.reference.job import Job
 from bonsai.reference.params import FIELDS
@@ -29,6 +29,10 @@ class CudaBackend:
 
     def predictor(self, forest: Forest) -> CudaPredictor:
         return CudaPredictor(self.index, forest)
+
+    def explainer(self, forest: Forest) -> Explainer:
+        """The card has no kernel for SHAP values, as `docs/explanations.md` tells its users."""
+        return backend_named("cpu").explainer(forest)
 
     def mean(self, values: Floats) -> float:
         """`summation.mean` with equal weights. The weights are checked on the host."""
