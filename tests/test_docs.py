@@ -37,7 +37,7 @@ def test_every_parameter_is_listed_with_its_default_and_range():
     rows = table_rows("parameters.md")
     assert [row[0] for row in rows] == list(FIELDS)
     for key, default, values, _ in rows:
-        assert default == str(FIELDS[key].default)
+        assert read_setting(key, None if default == "None" else default) == FIELDS[key].default
         with pytest.raises(ValueError, match=f"{re.escape(values)}$"):
             read_setting(key, object())
 
