@@ -112,8 +112,12 @@ def is_by_name(names: Collection[str | None], columns: tuple[Column, ...]) -> bo
     """Columns are matched by name, unless the table or the model's training table had none."""
     if None in names:
         return False
-    is_unnamed = all(column.name == default_name(i) for i, column in enumerate(columns))
-    return not is_unnamed or any(column.name in names for column in columns)
+    return not is_unnamed(columns) or any(column.name in names for column in columns)
+
+
+def is_unnamed(columns: tuple[Column, ...]) -> bool:
+    """Whether these are the columns of an array."""
+    return all(column.name == default_name(i) for i, column in enumerate(columns))
 
 
 def positions_of(fields: Sequence[Field], columns: tuple[Column, ...]) -> list[int]:

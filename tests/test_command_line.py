@@ -111,6 +111,14 @@ def test_classes_keep_their_labels(cli, houses, labels, objective):
     assert cli("predict --model m.json --data train.csv --raw-scores").out.startswith("score")
 
 
+@pytest.mark.parametrize("data", ["train.csv", "train.parquet"])
+def test_true_and_false_keep_their_labels(cli, data):
+    cli(f"{FIT} --data {data} --target garden --valid {data}")
+    assert bonsai.load("m.json").classes == ["false", "true"]
+    for other in ("train.csv", "train.parquet"):
+        assert "auc" in cli(f"eval --model m.json --data {other} --target garden").out
+
+
 def test_without_a_number_of_rounds_the_data_chooses(cli, houses):
     cli(FIT.replace(FIVE, "--set booster.learning_rate=0.9"))
     X = houses.drop(columns=["id", "price"])

@@ -66,7 +66,6 @@ SPELLINGS = {
     "NA": CLEAN.replace(",,", "NA,NA,"),
     "letter case": CLEAN.replace("true", "TRUE").replace("false", "False"),
     "minus sign": CLEAN.replace("-", "−"),
-    "gzip": gzip.compress(CLEAN.encode()),
 }
 
 
@@ -128,9 +127,12 @@ def test_one_column_settles_the_spelling_of_another(saved):
         ("x,y\na,1\nb,2\nTotal,3\n", "line 4 .* totals"),
         ('x,y\n1,"a\nb"\n\n2,c\nnone,d\n', "line 6: column 'x' holds 'none'"),
         (one_column("2024-01-31", "2024-02-31"), "line 3.*no date"),
-        (b"PK\x03\x04", "workbook"),
+        (b"PK\x03\x04\x14\x00\x9d", "workbook"),
         (b"PAR1 and no more", "[Pp]arquet"),
-        (gzip.compress(CLEAN.encode())[:-12], "ended"),
+        pytest.param(gzip.compress(CLEAN.encode()), "name in .gz", id="gzipped"),
+        ("x,y\nrow 1,5,6\nrow 2,7,8\n", "line 2 has 3 cells, but the header on line 1 has 2"),
+        ("true,NA,1.5\nfalse,2,3\n", "--header-line 0"),
+        (one_column(5, 7, "true"), "line 4.*'true', which is no number"),
         ("1 1:2\n0 1:x\n", "line 2 holds '1:x'"),
     ],
 )
@@ -190,9 +192,20 @@ def test_two_values_that_differ_in_case_are_pointed_out(saved):
 def test_parquet_keeps_its_types_also_when_gzipped(saved, tmp_path):
     table = {"a.b": ["1", "NA"], "n": [1, 2]}
     pq.write_table(pa.table(table), tmp_path / "t")
-    assert (
-        read(tmp_path / "t") == read(saved(gzip.compress((tmp_path / "t").read_bytes()))) == table
-    )
+    packed = saved(gzip.compress((tmp_path / "t").read_bytes()), "t.gz")
+    assert read(tmp_path / "t") == read(packed) == table
+
+
+def test_a_gzipped_file_is_read_to_its_end(saved):
+    first, second = (gzip.compress(part.encode()) for part in (CLEAN[:30], CLEAN[30:]))
+    assert read(saved(first + second, "t.csv.GZ")) == TABLE
+    with pytest.raises(ValueError, match="Truncated"):
+        read(saved(first + second[:-12], "t.csv.gz"))
+
+
+@pytest.mark.parametrize("cells", [("007", "8"), ("1.1", "1.10"), (str(2**53 + 1), "1")])
+def test_declared_categories_stay_text_where_numbers_would_lose_something(saved, cells):
+    assert read(saved(one_column(*cells)), categorical=["x"])["x"] == list(cells)
 
 
 def test_libsvm_is_made_dense_within_a_limit(saved, monkeypatch):

@@ -11,8 +11,11 @@ import pyarrow.compute as pc
 
 from bonsai.cli.messages import listed, say
 from bonsai.fast.cpu.threads import allowed_threads
+from bonsai.files.columns import TRUTH
+from bonsai.files.numbers import count, matches
 from bonsai.files.reader import DataFile, is_text
 from bonsai.files.source import Dialect
+from bonsai.reference.classes import CLASSIFIERS
 from bonsai.reference.data import EvalSet
 from bonsai.reference.forest import Category, Column, Kind
 from bonsai.reference.params import parse_params
@@ -115,6 +118,8 @@ def for_training(
     table = file.inferred(stored.select([*features, headings["y"]]), declared)
     numeric = {name: number_column(name) for role, name in headings.items() if role != "y"}
     rest = table.select([headings["y"]])
+    if is_truth(stored[headings["y"]]) and given.get("objective.name", "logloss") in CLASSIFIERS:
+        rest = pa.table([truth_labels(rest[0])], rest.column_names)
     for name, column in numeric.items():
         rest = rest.append_column(name, file.as_trained(stored, {name: column})[name])
     examples = labelled(file, headings, table.select(features), rest)
@@ -124,6 +129,18 @@ def for_training(
     if coded := [name for name in dict.fromkeys(declared) if name in features]:
         params["data.categorical"] = coded
     return examples, params
+
+
+def is_truth(stored: pa.ChunkedArray) -> bool:
+    """Whether a target is `true` and `false`, which as classes keep those labels."""
+    if not is_text(stored):
+        return bool(pa.types.is_boolean(stored.type))
+    words = pc.utf8_trim_whitespace(pc.unique(stored[:1000].cast(pa.string())))
+    return count(matches(words, TRUTH)) == len(words)
+
+
+def truth_labels(values: pa.ChunkedArray) -> pa.ChunkedArray:
+    return values if is_text(values) else values.cast(pa.bool_()).cast(pa.string())
 
 
 def by_name(column: int | str, features: list[str]) -> str:

@@ -1,5 +1,6 @@
 """The options that several commands share."""
 
+import codecs
 import io
 from collections.abc import Callable
 from pathlib import Path
@@ -40,7 +41,7 @@ def check_encoding(_: click.Context, __: click.Parameter, value: str) -> str:
         io.TextIOWrapper(io.BytesIO(), value)
     except LookupError:
         raise click.BadParameter(f"{value!r} is no text encoding; try cp1252 or utf-16") from None
-    return value
+    return codecs.lookup(value).name
 
 
 def load_config(context: click.Context, _: click.Parameter, path: Path | None) -> Any:

@@ -1,5 +1,6 @@
 """What a column of text holds: by one rule in training, and as it did then at prediction."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -57,7 +58,9 @@ class Spelling:
         self.decimal, self.date_order = dialect.decimal, dialect.date_order
         self.missing = {*MISSING, *dialect.missing}
         self.has_own_missing = bool(dialect.missing)
-        self.expects_points = separator in (",", "")  # between commas, 1.234 has three decimals
+        self.has_commas = separator in (",", "")
+        self.expects_points = self.has_commas  # between commas, 1.234 has three decimals
+        self.orders_shown: set[str | None] = set()
         self.note = note
 
     def learn(self, columns: Iterable[pa.Array]) -> None:
@@ -65,10 +68,15 @@ class Spelling:
         heads = [chunk for column in columns for chunk in column[:HEAD_ROWS].chunks]
         if self.decimal is None and heads:
             shown = numbers.marks_shown(pc.utf8_trim_whitespace(pa.concat_arrays(heads)))
-            if "comma" in shown and self.expects_points:
+            if "comma" in shown and self.has_commas:
                 self.expects_points = False
             elif len(shown) == 1:
                 self.decimal = shown.pop()
+
+    def share_date_order(self) -> None:
+        """Let the columns that showed an order of day and month settle the rest, if they agree."""
+        if len(shown := self.orders_shown - {None}) == 1:
+            self.date_order = shown.pop()
 
     def cleaned(self, texts: pa.Array) -> pa.Array:
         """Text without spaces around it, and null for the words that mean missing."""
@@ -87,11 +95,14 @@ class Spelling:
     def inferred(self, name: str, texts: pa.Array, is_declared: bool) -> pa.Array:
         """A training column. One that is declared categorical is numbers only if all are."""
         values = self.plain_numbers(texts)
+        if is_declared:
+            is_faithful = values is not None and keeps_codes(values, self.cleaned(texts))
+            return values if is_faithful else self.words(name, texts)
         if values is not None:
             is_whole = all(is_all_whole(part) for part in (values[:HEAD_ROWS], values))
             if not (is_whole and has_codes(pc.utf8_trim_whitespace(texts))):
-                return values if not is_declared or is_exact(values) else self.words(name, texts)
-        kind = "category" if is_declared else kind_of(self.cleaned(texts))
+                return values
+        kind = kind_of(self.cleaned(texts))
         if kind == "category":
             return self.words(name, texts)
         advice = "unlike most of the column; correct it, or pass --missing or --categorical"
@@ -111,12 +122,13 @@ class Spelling:
         """Values of one kind. Any other is refused."""
         texts = self.cleaned(texts)
         if kind == "time":
-            values, self.date_order = dates.read(texts, self.date_order)
+            values, order = dates.read(texts, self.date_order)
+            self.orders_shown.add(order)
         elif kind == "duration":
             values = dates.read_durations(texts)
         else:
             values = numbers.read(texts, self.decimal)
-            if values.null_count > texts.null_count:
+            if values.null_count > texts.null_count and are_flags(values):
                 truths = pc.if_else(matches(texts, TRUTH), texts, None).cast(pa.bool_())
                 values = pc.coalesce(values, truths.cast(pa.float64()))
         row = pc.index(pc.and_(values.is_null(), texts.is_valid()), True).as_py()
@@ -161,6 +173,8 @@ class Spelling:
             if word.strip() in self.missing:
                 return None
             alike = by_fold.get(folded(word), [])
+            if len(alike) == 1 and not re.match(TRUTH, alike[0]):
+                self.note(f"column {column.name!r} has values in another letter case, read alike")
             return alike[0] if len(alike) == 1 else word.strip()
 
         distinct = pc.unique(texts).drop_null()
@@ -175,6 +189,14 @@ def is_all_whole(values: pa.Array) -> bool:
     return not (np.floor(array) < array).any()
 
 
-def is_exact(values: pa.Array) -> bool:
-    """Whether floats can tell these numbers apart, which they cannot for long identifiers."""
-    return not (np.abs(values.to_numpy()) >= 2.0**53).any()
+def are_flags(values: pa.Array) -> bool:
+    """Whether `true` may stand beside these numbers. Among any others it is a stray word."""
+    return set(pc.unique(values)[:4].to_pylist()) <= {0.0, 1.0, None}
+
+
+def keeps_codes(values: pa.Array, texts: pa.Array) -> bool:
+    """Whether numbers can stand for these categories: not for 007, long IDs, or 1.1 and 1.10."""
+    distinct = pc.unique(texts).drop_null()
+    if count(matches(distinct, r"^0\d")) or (np.abs(values.to_numpy()) >= 2.0**53).any():
+        return False
+    return bool(pc.count_distinct(values.filter(texts.is_valid())).as_py() == len(distinct))

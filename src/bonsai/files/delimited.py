@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from bonsai.files.layout import LONGEST_CELL, Record, layout_of, records
-from bonsai.files.source import Dialect, Source, open_for_arrow
+from bonsai.files.source import Dialect, Source, open_bytes
 
 TOTAL: Final = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 
@@ -27,6 +27,7 @@ class Delimited(Source):
         self.encoding = dialect.encoding
         self.layout = layout = layout_of(path, dialect)
         self.separator = layout.separator
+        self.has_header = layout.lines_above > 0
         self.names = [name for name in layout.names if name]
         self.has_spaced_quotes = any(c.startswith(' "') for r in layout.sample for c in r.cells)
         self.are_quotes_checked = False
@@ -38,14 +39,14 @@ class Delimited(Source):
 
     def batches(self, names: list[str]) -> Iterator[pa.Table]:
         if self.layout.sample:
-            with self.diagnosed(), open_for_arrow(self.path) as file:
+            with self.diagnosed(), open_bytes(self.path) as file:
                 for batch in csv.open_csv(file, **self.options()):
                     yield self.chosen(self.tidied(pa.Table.from_batches([batch])), names)
 
     def whole(self, names: list[str]) -> pa.Table:
         if not self.layout.sample:
             raise ValueError("it has a header but no rows")
-        with self.diagnosed(), open_for_arrow(self.path) as file:
+        with self.diagnosed(), open_bytes(self.path) as file:
             table = self.tidied(csv.read_csv(file, **self.options()))
         self.check_for_totals(table)
         return self.chosen(table, names)
@@ -93,6 +94,7 @@ class Delimited(Source):
             is_blank = is_empty if is_blank is None else pc.and_(is_blank, is_empty)
             if not pc.any(is_blank).as_py():
                 return table
+        self.note("skipped the rows whose cells are all empty")
         return table.filter(pc.invert(is_blank))
 
     def check_quotes_close(self) -> None:

@@ -5,17 +5,18 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import Final, NamedTuple
 
+from bonsai.files.columns import MISSING
 from bonsai.files.source import Dialect, open_text
 from bonsai.reference.schema import default_name
 
 SEPARATORS: Final = "\t;|,"  # of equally good ones the first, since a comma may be a decimal mark
 SAMPLE_RECORDS: Final = 100
 LONGEST_CELL: Final = 1 << 20
-NUMERAL: Final = re.compile(r"[-+]?[\d.,]+([eE][-+]?\d+)?")
+NUMERAL: Final = re.compile(r"[-+]?([\d.,]+(e[-+]?\d+)?|inf)|true|false", re.IGNORECASE)
 
 
 class Record(NamedTuple):
@@ -44,8 +45,7 @@ def records(path: Path, encoding: str, separator: str, strict: bool = False) -> 
     """The records that hold anything. This is slow: it serves samples and error messages."""
     csv.field_size_limit(LONGEST_CELL)
     with open_text(path, encoding) as file:
-        lines = chain([file.readline().removeprefix("\ufeff")], file)
-        reader = csv.reader(lines, delimiter=separator, strict=strict)
+        reader = csv.reader(file, delimiter=separator, strict=strict)
         above = 0
         try:
             for cells in reader:
@@ -86,9 +86,17 @@ def header_place(sample: list[Record], width: int) -> int:
     for place, record in enumerate(sample):
         if used - {0} <= record.filled:  # a first column of row labels often has no heading
             return place
+        if len(record.filled) == len(record.cells) == width - 1 and is_above_numbers(sample, place):
+            return place  # and R does not even leave a cell for it
         if len(record.filled) > max(2, 0.75 * len(used)):
             return place
     return 0
+
+
+def is_above_numbers(sample: list[Record], place: int) -> bool:
+    """Whether the next record holds a number, as data does and a header seldom."""
+    below = sample[place + 1 : place + 2]
+    return any(NUMERAL.fullmatch(cell.strip()) for record in below for cell in record.cells)
 
 
 def layout_of(path: Path, dialect: Dialect) -> Layout:
@@ -108,6 +116,7 @@ def layout_of(path: Path, dialect: Dialect) -> Layout:
         names = [name.removeprefix('"').removesuffix('"') for name in names]
     if dialect.header_line is None:
         check_is_header(header)
+    check_header_spans(header, sample[place + 1 :])
     names += [""] * (width - len(names))
     while len(names) > width and not names[-1]:
         names.pop()
@@ -116,9 +125,20 @@ def layout_of(path: Path, dialect: Dialect) -> Layout:
 
 def check_is_header(header: Record) -> None:
     """Numbers are no headings, unless they count the columns."""
-    cells = [cell.strip() for cell in header.cells if cell.strip()]
+    cells = [cell.strip() for cell in header.cells if cell.strip() not in MISSING]
     if all(map(NUMERAL.fullmatch, cells)) and cells != list(map(str, range(len(cells)))):
         raise ValueError(
             f"line {header.first_line} holds numbers ({cells[0]!r}) in place of column names; "
             f"pass --header-line 0 if there is no header, or --header-line {header.first_line}"
         )
+
+
+def check_header_spans(header: Record, body: list[Record]) -> None:
+    """With too few headings, nothing says which column lacks one. R leaves out the first."""
+    for record in body:
+        if max(record.filled) >= len(header.cells):
+            raise ValueError(
+                f"line {record.first_line} has {len(record.cells)} cells, but the header on line "
+                f"{header.first_line} has {len(header.cells)}; give every column a heading, put "
+                "quotes around a value that holds the separator, or pass --header-line"
+            )

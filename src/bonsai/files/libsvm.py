@@ -31,7 +31,7 @@ def contents(path: Path, encoding: str) -> Iterator[tuple[int, str]]:
     """The numbered lines, without comments, that hold anything."""
     with open_text(path, encoding) as file:
         for number, line in enumerate(file, 1):
-            if content := line.partition("#")[0].lstrip("\ufeff").strip():
+            if content := line.partition("#")[0].strip():
                 yield number, content
 
 

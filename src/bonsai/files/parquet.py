@@ -7,7 +7,7 @@ from typing import Final
 import pyarrow as pa
 from pyarrow.parquet import ParquetFile
 
-from bonsai.files.source import Source, open_for_arrow
+from bonsai.files.source import Source, open_bytes
 
 BATCH_CELLS: Final = 1 << 20
 
@@ -17,7 +17,7 @@ class Parquet(Source):
 
     def __init__(self, path: Path) -> None:
         super().__init__(path)
-        stream = open_for_arrow(path)
+        stream = open_bytes(path)
         seekable = stream if stream.seekable() else pa.BufferReader(stream.read())
         self.file = ParquetFile(seekable, pre_buffer=False, buffer_size=1 << 16)
         stored = self.file.schema_arrow.names

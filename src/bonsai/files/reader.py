@@ -1,7 +1,6 @@
 """A data file of any format, as typed tables."""
 
 import re
-import zlib
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -16,11 +15,11 @@ from bonsai.files.libsvm import LibSvm, is_libsvm
 from bonsai.files.source import BadCellError, Dialect, Source, open_bytes
 from bonsai.reference.forest import Column
 from bonsai.reference.parsing import suggestion
-from bonsai.reference.schema import is_by_name
+from bonsai.reference.schema import is_by_name, is_unnamed
 
 
 def source_of(path: Path, dialect: Dialect, columns: Sequence[Column]) -> Source:
-    """The format shows in a file's content. Its name plays no part."""
+    """The format shows in a file's content."""
     if path.exists() and not path.is_file():
         raise ValueError("it is no regular file; save the data to one first")
     with open_bytes(path) as file:
@@ -29,8 +28,6 @@ def source_of(path: Path, dialect: Dialect, columns: Sequence[Column]) -> Source
         from bonsai.files.parquet import Parquet
 
         return Parquet(path)
-    if start in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
-        raise ValueError("it is a workbook or a zip archive; save the table as CSV or Parquet")
     if dialect.separator is None and is_libsvm(path, dialect.encoding):
         indices = [int(c.name[1:]) for c in columns if re.fullmatch(r"f[0-9]{1,6}", c.name)]
         return LibSvm(path, dialect.encoding, max(indices) + 1 if indices else None)
@@ -74,8 +71,12 @@ class DataFile:
         return alike[0]
 
     def headings(self, columns: tuple[Column, ...], others: Collection[str]) -> dict[str, Column]:
-        """The heading of each of a model's columns. Those of an array go by position."""
-        if is_by_name(self.counts, columns):
+        """The heading of each of a model's columns. Those of an array go by position.
+
+        So they do in a file with no header, whose f0 may well be the label.
+        """
+        has_names = self.source.has_header or not is_unnamed(columns)
+        if has_names and is_by_name(self.counts, columns):
             taken = {column.name for column in columns}
             found = {self.find(c.name, "that the model needs", taken): c for c in columns}
         else:
@@ -121,6 +122,8 @@ class DataFile:
         def convert(name: str, values: pa.ChunkedArray) -> pa.ChunkedArray:
             column = columns[name]
             has_words = any(isinstance(value, str) for value in column.categories)
+            if has_words and pa.types.is_boolean(values.type):
+                return values.cast(pa.string())
             if not is_text(values) or (has_words and not self.source.is_text):
                 return values
             return self.spelling.as_trained(values.cast(pa.string()), column)
@@ -146,8 +149,9 @@ class DataFile:
 
         with ThreadPoolExecutor(pa.cpu_count()) as pool:
             results = list(pool.map(attempt, stored.column_names))
+        self.spelling.share_date_order()
         for position, name in enumerate(stored.column_names):
-            try:  # another column may since have shown the order of day and month
+            try:
                 if results[position] is None:
                     results[position] = convert(name, stored[name])
             except BadCellError as problem:
@@ -164,9 +168,10 @@ class DataFile:
             yield
         except UnicodeError as problem:
             raise ValueError(
-                f"{self.path}: it is not {getattr(problem, 'encoding', 'such')} text; "
-                "pass its encoding, such as --encoding cp1252 or --encoding utf-16"
+                f"{self.path}: it is not {getattr(problem, 'encoding', 'such')} text; pass its "
+                "encoding, such as --encoding cp1252 or --encoding utf-16. Save a workbook as CSV, "
+                "and end a gzipped file's name in .gz"
             ) from None
-        except (ValueError, EOFError, OSError, zlib.error, pa.ArrowException) as problem:
+        except (ValueError, OSError, pa.ArrowException) as problem:
             reason = getattr(problem, "strerror", None) or problem
             raise ValueError(f"{self.path}: {reason}") from None

@@ -1,6 +1,5 @@
 """What the readers of all formats share."""
 
-import gzip
 import io
 import warnings
 from abc import ABC, abstractmethod
@@ -36,6 +35,7 @@ class Source(ABC):
 
     names: list[str]
     is_text = False  # whether the file has no types of its own
+    has_header = True
     separator = ""
 
     def __init__(self, path: Path) -> None:
@@ -58,20 +58,13 @@ class Source(ABC):
         warnings.warn(f"{self.path}: {message}", stacklevel=2)
 
 
-def is_gzipped(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(2) == b"\x1f\x8b"
-
-
-def open_bytes(path: Path) -> io.BufferedIOBase:
-    return gzip.open(path) if is_gzipped(path) else path.open("rb")
+def open_bytes(path: Path) -> pa.NativeFile:
+    """Arrow gets an open file and never a name, which it might take for a URL."""
+    compression = "gzip" if path.suffix.lower() == ".gz" else None
+    return pa.input_stream(pa.OSFile(bytes(path.absolute())), compression)
 
 
 def open_text(path: Path, encoding: str) -> io.TextIOWrapper:
-    return io.TextIOWrapper(open_bytes(path), encoding, newline="")  # type: ignore[type-var]
-
-
-def open_for_arrow(path: Path) -> pa.NativeFile:
-    """Arrow gets an open file and never a name, which it might take for a URL."""
-    file = pa.OSFile(bytes(path.absolute()))
-    return pa.CompressedInputStream(file, "gzip") if is_gzipped(path) else file
+    """The text as Arrow's CSV reader sees it, whose UTF-8 is Python's utf-8-sig."""
+    codec = "utf-8-sig" if encoding == "utf-8" else encoding
+    return io.TextIOWrapper(open_bytes(path), codec, newline="")
