@@ -17,8 +17,8 @@ from tools import freshness, prerequisites
 # The reference's modules that touch rows. The rest are shared by all backends, uncompiled.
 ALGORITHM = [
     *("arithmetic", "summation", "sampling", "binning", "objectives", "rows", "histogram"),
-    *("gain", "split", "categories", "grow", "predict", "metrics", "engine", "training"),
-    "contributions",
+    *("gain", "bud", "split", "categories", "splitter", "goss", "grow", "leaves"),
+    *("predict", "metrics", "engine", "training", "contributions"),
 ]
 
 # A fused multiply-add rounds once where the reference rounds twice.

@@ -3,7 +3,9 @@
 Each is a formula in a few means or a quantile, which an engine computes over its rows.
 """
 
+from collections.abc import Callable
 from enum import IntEnum
+from functools import partial
 from typing import Final, Protocol
 
 from bonsai.reference.arithmetic import clamp, log, without_negative_zero
@@ -28,36 +30,34 @@ class Term(IntEnum):
 class Statistics(Protocol):
     """What an engine can tell about its training rows."""
 
-    def mean(self, term: Term, base: float, output: int = 0) -> float:
+    def mean(self, term: Term, base: float, output: int) -> float:
         """The weighted mean of a term. Under `softmax` a label is 1 in its own class, or else 0."""
 
-    def residual_quantile(self, alpha: float) -> float:
+    def residual_quantile(self, alpha: float, output: int) -> float:
         """The weighted quantile of label − offset."""
 
 
-def base_scores(objective: Objective, rows: Statistics, has_offset: bool) -> tuple[float, ...]:
-    """The raw scores from which every row starts: under `softmax`, each class's log share."""
-    if objective.name == "softmax":
-        shares = [rows.mean(Term.LABEL, 0.0, output) for output in range(objective.n_outputs)]
-        return tuple(log_ratio(share, 1.0) for share in shares)
-    return (base_score(objective, rows, has_offset),)
-
-
-def base_score(objective: Objective, rows: Statistics, has_offset: bool) -> float:
-    """That of an objective with one output."""
+def base_score(objective: Objective, rows: Statistics, output: int, has_offset: bool) -> float:
+    """The raw score from which every row starts in one output."""
+    mean = partial(rows.mean, output=output)
     match objective.name:
         case "mse":
-            return rows.mean(Term.RESIDUAL, 0.0)
+            return mean(Term.RESIDUAL, 0.0)
         case "mae" | "huber":
-            return rows.residual_quantile(0.5)
+            return rows.residual_quantile(0.5, output)
         case "quantile":
-            return rows.residual_quantile(objective.alpha_of(0))
-        case "poisson":
-            return log_ratio(rows.mean(Term.LABEL, 0.0), rows.mean(Term.EXPOSURE, 0.0))
-        case _:
-            positive = rows.mean(Term.LABEL, 0.0)
+            return rows.residual_quantile(objective.alpha_of(output), output)
+        case "softmax":
+            return log_ratio(mean(Term.LABEL, 0.0), 1.0)
+        case "logloss":
+            positive = mean(Term.LABEL, 0.0)
             log_odds = log_ratio(positive, 1.0 - positive)
-            return refine(log_odds - rows.mean(Term.SCORE, 0.0), rows) if has_offset else log_odds
+            return refine(log_odds - mean(Term.SCORE, 0.0), mean) if has_offset else log_odds
+        case _:
+            log_rate = log_ratio(mean(Term.LABEL, 0.0), mean(Term.EXPOSURE, 0.0))
+            return (
+                refine(log_rate, mean) if has_offset and objective.name != "poisson" else log_rate
+            )
 
 
 def log_ratio(above: float, below: float) -> float:
@@ -67,11 +67,11 @@ def log_ratio(above: float, below: float) -> float:
     return within_limit(log(clamp(above / below, 1e-20, 1e20)))
 
 
-def refine(base: float, rows: Statistics) -> float:
-    """Newton's method on the base score. Steps of at most 1 cannot overshoot on a sigmoid."""
+def refine(base: float, mean: Callable[[Term, float], float]) -> float:
+    """Newton's method on the base score. Steps of at most 1 cannot run away."""
     for _ in range(NEWTON_STEPS):
         base = within_limit(base)
-        gradient, hessian = rows.mean(Term.GRADIENT, base), rows.mean(Term.HESSIAN, base)
+        gradient, hessian = mean(Term.GRADIENT, base), mean(Term.HESSIAN, base)
         if abs(gradient) <= SETTLED * hessian:
             break
         base -= gradient / max(hessian, abs(gradient))

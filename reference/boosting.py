@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, TypeVar
 
 from bonsai.reference import limits
-from bonsai.reference.base_score import Statistics, base_scores
+from bonsai.reference.base_score import Statistics, base_score
 from bonsai.reference.cells import kind_of
 from bonsai.reference.checkpoint import Checkpoint
 from bonsai.reference.constrain import constrain
@@ -28,8 +28,8 @@ class Engine(Statistics, Measurer, Protocol):
     def start(self, forest: Forest) -> None:
         """Set the score of every training and evaluation row to the forest's."""
 
-    def grow(self, round_index: int, output: int) -> Tree:
-        """Grow one output's tree on the scores that the round began with, and renew its leaves."""
+    def grow(self, round_index: int, outputs: range) -> Tree:
+        """Grow these outputs' tree on the scores that the round began with, and renew its leaves."""
 
     def add(self, tree: Tree) -> None:
         """Advance every score by the tree just grown, whose leaf values may have been changed."""
@@ -77,8 +77,8 @@ def boost(
         return make_model(forest.with_trees(trees).first_rounds(n_iters), monitor.copy_of_history())
 
     for round_index in range(n_iters, forest.n_iters + plan.params.n_iters):
-        for output in range(plan.objective.n_outputs):
-            tree = engine.grow(round_index, output)
+        for outputs in plan.round:
+            tree = engine.grow(round_index, outputs)
             if must_constrain:
                 tree = constrain(tree, plan.directions, plan.max_step)
             engine.add(tree)
@@ -102,7 +102,9 @@ def first_forest(job: Job[D], engine: Engine) -> Forest:
     plan = job.plan
     if job.init is not None:
         return replace(job.init, columns=plan.columns)
-    return Forest(plan.objective, plan.columns, base_scores(plan.objective, engine, job.has_offset))
+    outputs = range(plan.objective.n_outputs)
+    scores = tuple(base_score(plan.objective, engine, output, job.has_offset) for output in outputs)
+    return Forest(plan.objective, plan.columns, scores)
 
 
 def needs_constraining(plan: Plan) -> bool:
@@ -129,7 +131,7 @@ def warn_of_no_split(job: Job[D]) -> None:
     if job.training.is_constant:
         return
     params = job.plan.params
-    n_rows = round(job.training.n_rows * params.subsample)
+    n_rows = round(job.training.n_rows * params.sampled_share)
     if n_rows < 2 * params.min_data_in_leaf:
         cause = (
             f"a tree sees {n_rows} rows, and tree.min_data_in_leaf asks for "

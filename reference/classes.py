@@ -49,7 +49,7 @@ def class_numbers(labels: list[Any], classes: tuple[Category, ...]) -> list[floa
 
 
 def check_count(objective: Objective) -> None:
-    """An objective must suit the number of its classes."""
+    """An objective must suit the number of its classes, quantiles and targets."""
     n_classes = len(objective.classes)
     if n_classes == 1:
         raise ValueError(f"y holds only one class, {objective.classes[0]!r}; two are the fewest")
@@ -57,3 +57,13 @@ def check_count(objective: Objective) -> None:
         raise ValueError(f"logloss takes two classes, but there are {n_classes}; use softmax")
     if n_classes > limits.CLASSES:
         raise ValueError(f"there are {n_classes:,} classes; the limit is {limits.CLASSES:,}")
+    if objective.n_targets > 1 and (
+        len(objective.quantile_alpha) > 1 or objective.name in CLASSIFIERS
+    ):
+        raise ValueError(
+            f"y has {objective.n_targets} columns, but several quantiles or classes need one target"
+        )
+    if objective.n_outputs > limits.CLASSES:
+        raise ValueError(
+            f"there are {objective.n_outputs:,} targets or quantiles; the limit is {limits.CLASSES:,}"
+        )

@@ -4,6 +4,8 @@ A tree is grown on gradients, but renewal gives its leaves values in the label's
 nothing of the bounds met on the way. So the bounds are derived again, from the new values.
 """
 
+from collections.abc import Sequence
+
 from bonsai.reference.arithmetic import without_negative_zero
 from bonsai.reference.forest import Node, Tree
 from bonsai.reference.gain import Bounds
@@ -11,25 +13,33 @@ from bonsai.reference.gain import Bounds
 
 def constrain(tree: Tree, directions: list[int], max_step: float) -> Tree:
     """The tree with its leaves within ±`max_step` and in the order of the monotone constraints."""
-    nodes = list(tree.nodes)
-    values = subtree_means(nodes)
+    return tree.with_values([bounded(tree.nodes, one, directions, max_step) for one in tree.values])
+
+
+def bounded(
+    nodes: Sequence[Node], values: Sequence[float], directions: list[int], max_step: float
+) -> list[float]:
+    """One output's values, each clamped to bounds that are divided as in `Part.divide`."""
+    means = subtree_means(nodes, values)
     bounds = {0: Bounds(-max_step, max_step)}
-    for index, node in enumerate(tree.nodes):  # parents come before their children
+    clamped = [0.0] * len(nodes)
+    for index, node in enumerate(nodes):  # parents come before their children
         own = bounds[index]
         if node.is_leaf:
-            nodes[index] = node._replace(value=without_negative_zero(own.clamp(node.value)))
+            clamped[index] = without_negative_zero(own.clamp(values[index]))
         else:
-            middle = own.clamp((values[node.left] + values[node.right]) / 2.0)
-            bounds[node.left], bounds[node.right] = own.divide(middle, directions[node.feature])
-    return Tree.of(nodes, tree.rate, tree.output, tree.sets)
+            middle = (means[node.left] + means[node.right]) / 2.0 if node.gain else means[index]
+            direction = directions[node.feature]
+            bounds[node.left], bounds[node.right] = own.divide(own.clamp(middle), direction)
+    return clamped
 
 
-def subtree_means(nodes: list[Node]) -> list[float]:
+def subtree_means(nodes: Sequence[Node], values: Sequence[float]) -> list[float]:
     """Each node's value: a leaf's own, or the hessian-weighted mean of its children's."""
-    values = [node.value for node in nodes]
+    means = list(values)
     for index in reversed(range(len(nodes))):
         node = nodes[index]
         if not node.is_leaf:
             left, right = nodes[node.left].hessian, nodes[node.right].hessian
-            values[index] = (left * values[node.left] + right * values[node.right]) / (left + right)
-    return values
+            means[index] = (left * means[node.left] + right * means[node.right]) / (left + right)
+    return means

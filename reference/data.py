@@ -26,7 +26,7 @@ class Examples:
     """A table with a label, a positive weight and an offset for each row."""
 
     table: Table
-    labels: list[float]
+    labels: list[list[float]]  # each row has one for each target
     weights: list[float]
     offsets: list[float]
 
@@ -40,7 +40,7 @@ class Examples:
 
     @property
     def greatest_label(self) -> float:
-        return max(self.labels)
+        return max(self.labels)[0]
 
     def conformed(self, columns: tuple[Column, ...]) -> "Examples":
         return replace(self, table=conform(self.table, columns))
@@ -82,7 +82,7 @@ OFFSETS: Final = Range("offset", -limits.LABEL, limits.LABEL)
 
 
 def label_range(objective: Objective) -> Range:
-    """The labels that an objective can fit. A Poisson mean is at most e^30."""
+    """The labels that an objective can fit. Under a log link a mean is at most e^30."""
     if objective.name == "logloss":
         return Range("y", 0.0, 1.0, " for a logloss label")
     if objective.name == "softmax":
@@ -90,6 +90,10 @@ def label_range(objective: Objective) -> Range:
         return Range("y", 0.0, last, " for a softmax class, or one of objective.classes", True)
     if objective.name == "poisson":
         return Range("y", 0.0, 1e13, " for a poisson count")
+    if objective.name == "tweedie":
+        return Range("y", 0.0, 1e13, " for a tweedie label")
+    if objective.name == "gamma":
+        return Range("y", 1e-300, 1e13, " for a gamma label; tweedie takes zeros")
     return Range("y", -limits.LABEL, limits.LABEL)
 
 
@@ -108,6 +112,34 @@ def read_vector(values: Any, allowed: Range, n_rows: int) -> list[float]:
     return numbers
 
 
+def count_targets(y: Any) -> int:
+    """The columns of `y`."""
+    if hasattr(y, "shape"):
+        return max(1, y.shape[1]) if len(y.shape) == 2 else 1
+    first = next(iter(y), None) if is_sequence(y) else None
+    return max(1, len(first)) if is_sequence(first) else 1
+
+
+def target_range(objective: Objective, target: int) -> Range:
+    """`label_range`, for one of several targets."""
+    return label_range(objective)._replace(name=f"column {target} of y")
+
+
+def read_labels(y: Any, objective: Objective, n_rows: int) -> list[list[float]]:
+    """Each row's labels."""
+    if objective.n_targets == 1:
+        return [[label] for label in read_vector(y, label_range(objective), n_rows)]
+    rows = as_list(y, "y")
+    for row, labels in enumerate(rows):
+        if not is_sequence(labels) or len(labels) != objective.n_targets:
+            raise ValueError(f"row {row} of y must have {objective.n_targets} labels, one a target")
+    columns = [
+        read_vector([labels[target] for labels in rows], target_range(objective, target), n_rows)
+        for target in range(objective.n_targets)
+    ]
+    return list(map(list, zip(*columns, strict=True)))
+
+
 def read_offsets(offset: Any, n_rows: int) -> list[float]:
     """The offsets, which are 0 unless given."""
     return [0.0] * n_rows if offset is None else read_vector(offset, OFFSETS, n_rows)
@@ -120,7 +152,7 @@ def read_examples(given: EvalSet, objective: Objective, columns: tuple[Column, .
     """
     table = read_table(given.X)
     n_rows = len(table.rows)
-    labels = read_vector(given.y, label_range(objective), n_rows)
+    labels = read_labels(given.y, objective, n_rows)
     offsets = read_offsets(given.offset, n_rows)
     weights = [1.0] * n_rows
     if given.sample_weight is not None:

@@ -8,14 +8,19 @@ from bonsai.reference.plan import Plan
 
 from .arithmetic import exp
 from .binning import bin_of, quantile_cuts
+from .bud import Bud, Part
 from .categories import noise
 from .gain import Bounds, Newton
+from .goss import sample_one_side
 from .grow import Grower
+from .histogram import sums_of
+from .leaves import finished_tree
 from .metrics import measure
-from .objectives import loss_of, normaliser
+from .objectives import Loss, loss_of, normaliser
 from .predict import advance, as_asked, as_trained, linked, raw_scores, shaped
 from .rows import Row
-from .sampling import sample_features, sample_rows
+from .sampling import root_key, sample_features, sample_rows
+from .splitter import Splitter
 from .summation import mean, nearest_units, quantile, unit_of, units_above
 
 
@@ -44,12 +49,12 @@ class ReferenceEngine:
 
     def __init__(self, plan: Plan, training: Examples, evaluation: list[Examples]) -> None:
         self.plan = plan
-        self.loss = loss_of(plan.objective)
+        self.losses = [loss_of(plan.objective, i) for i in range(plan.objective.n_outputs)]
         self.is_softmax = plan.objective.name == "softmax"
         self.training = ScoredSet(training, plan.columns)
         self.evaluation = [ScoredSet(examples, plan.columns) for examples in evaluation]
         self.cuts: list[list[float]] = []
-        if plan.params.splitter == "histogram":
+        if plan.params.splitter != "exact":
             self.cuts = [self.cuts_of(feature) for feature in range(len(plan.columns))]
             for row in self.training.rows:
                 row.bins = [bin_of(row.features[i], cuts) for i, cuts in enumerate(self.cuts)]
@@ -65,31 +70,16 @@ class ReferenceEngine:
     def label(self, row: Row, output: int) -> float:
         """What one output is to predict."""
         if self.is_softmax:
-            return 1.0 if int(row.label) == output else 0.0
-        return row.label
+            return 1.0 if int(row.labels[0]) == output else 0.0
+        return row.label(output)
 
-    def mean(self, term: Term, base: float, output: int = 0) -> float:
-        rows = self.training.rows
-        terms = [self.term(term, base + row.offset, self.label(row, output)) for row in rows]
+    def mean(self, term: Term, base: float, output: int) -> float:
+        loss, rows = self.losses[output], self.training.rows
+        terms = [term_of(term, loss, base + row.offset, self.label(row, output)) for row in rows]
         return mean(terms, self.training.examples.weights)
 
-    def term(self, term: Term, score: float, label: float) -> float:
-        match term:
-            case Term.LABEL:
-                return label
-            case Term.SCORE:
-                return score
-            case Term.RESIDUAL:
-                return label - score
-            case Term.EXPOSURE:
-                return exp(min(score, 300.0))  # weighted and summed, e^300 is still finite
-            case Term.GRADIENT:
-                return self.loss.gradient(score, label)
-            case Term.HESSIAN:
-                return self.loss.hessian(score)
-
-    def residual_quantile(self, alpha: float) -> float:
-        residuals = [row.label - row.offset for row in self.training.rows]
+    def residual_quantile(self, alpha: float, output: int) -> float:
+        residuals = [row.label(output) - row.offset for row in self.training.rows]
         return quantile(residuals, self.training.examples.weights, alpha)
 
     def start(self, forest: Forest) -> None:
@@ -97,35 +87,43 @@ class ReferenceEngine:
             scored.start(forest)
 
     def differentiate(self, output: int) -> Newton:
-        """Give every row, sampled or not, its weighted gradient and hessian in whole units.
+        """Give every row, sampled or not, one more weighted gradient and hessian in whole units.
 
         All trees of a round are grown on the scores that the round began with.
         """
-        rows = self.training.rows
+        loss, rows = self.losses[output], self.training.rows
         gradients, hessians = [], []
         for row in rows:
             if self.is_softmax and output == 0:
                 row.normaliser = normaliser(row.scores)
-            score = row.scores[output] - row.normaliser
-            gradients.append(self.loss.gradient(score, self.label(row, output)) * row.weight)
-            hessians.append(self.loss.hessian(score) * row.weight)
+            score, label = row.scores[output] - row.normaliser, self.label(row, output)
+            gradients.append(loss.gradient(score, label) * row.weight)
+            hessians.append(loss.hessian(score, label) * row.weight)
         gradient_unit, hessian_unit = unit_of(gradients), unit_of(hessians)
         for index, row in enumerate(rows):
-            row.gradient = nearest_units(gradients[index], gradient_unit)
-            row.hessian = units_above(hessians[index], hessian_unit)
+            row.gradients.append(nearest_units(gradients[index], gradient_unit))
+            row.hessians.append(units_above(hessians[index], hessian_unit))
         params = self.plan.params
         return Newton(gradient_unit, hessian_unit, params.lambda_l1, params.lambda_l2)
 
-    def grow(self, round_index: int, output: int) -> Tree:
-        plan, rows = self.plan, self.training.rows
-        tree_index = round_index * plan.objective.n_outputs + output
-        sample = [rows[index] for index in sample_rows(plan.params, round_index, len(rows))]
-        features = sample_features(plan.params, tree_index, len(plan.columns))
-        newton = self.differentiate(output)
-        toll = plan.params.category_penalty * noise(rows, newton)
-        grower = Grower(plan, self.loss, newton, toll, features, self.cuts)
-        grower.grow(sample, 0, Bounds(-plan.max_step, plan.max_step))
-        return Tree.of(grower.nodes, plan.params.learning_rate, output, grower.sets)
+    def grow(self, round_index: int, outputs: range) -> Tree:
+        plan, params, rows = self.plan, self.plan.params, self.training.rows
+        for row in rows:
+            row.gradients, row.hessians = [], []
+        newtons = [self.differentiate(output) for output in outputs]
+        if params.sampler == "goss":
+            sample = sample_one_side(params, round_index, rows, newtons)
+        else:
+            sample = [rows[index] for index in sample_rows(params, round_index, len(rows))]
+
+        tree_index = round_index * plan.objective.n_outputs + outputs.start
+        features = sample_features(params, tree_index, len(plan.columns))
+        tolls = [params.category_penalty * noise(rows, one, i) for i, one in enumerate(newtons)]
+        bounds = Bounds(-plan.max_step, plan.max_step)
+        parts = [Part(one, sums_of(sample, i), bounds) for i, one in enumerate(newtons)]
+        root = Bud(params, sample, parts, [], root_key(params, tree_index))
+        forks = Grower(plan, Splitter(plan, self.cuts, features, tolls)).grow(root)
+        return finished_tree(plan, outputs, root, forks)
 
     def add(self, tree: Tree) -> None:
         self.training.add(tree)
@@ -138,4 +136,21 @@ class ReferenceEngine:
     def outcomes(self, index: int) -> Outcomes:
         scored = self.evaluation[index]
         predictions = shaped(linked(self.plan.objective, [row.scores for row in scored.rows]))
-        return Outcomes(scored.examples.labels, predictions, scored.examples.weights)
+        return Outcomes(shaped(scored.examples.labels), predictions, scored.examples.weights)
+
+
+def term_of(term: Term, loss: Loss, score: float, label: float) -> float:
+    """One row's value of a term."""
+    match term:
+        case Term.LABEL:
+            return label
+        case Term.SCORE:
+            return score
+        case Term.RESIDUAL:
+            return label - score
+        case Term.EXPOSURE:
+            return exp(min(score, 300.0))  # weighted and summed, e^300 is still finite
+        case Term.GRADIENT:
+            return loss.gradient(score, label)
+        case Term.HESSIAN:
+            return loss.hessian(score, label)

@@ -1,94 +1,86 @@
-"""One tree, grown depthwise: every node takes its best split until none is left or allowed."""
+"""One tree. A grower is a policy: which nodes are split next, and whether they choose together."""
 
-from bonsai.reference.forest import Node
+from heapq import heappop, heappush
+
 from bonsai.reference.plan import Plan
 
-from .arithmetic import without_negative_zero
-from .categories import best_set
-from .gain import Bounds, Newton
-from .histogram import Histogram, Sums, binned_histogram, exact_histogram, sums_of
-from .objectives import Loss, RenewedLoss
+from .bud import Bud
+from .histogram import sums_of
 from .predict import goes_left, is_member
 from .rows import Row
-from .split import Search, Split
+from .sampling import child_key
+from .split import Split
+from .splitter import Splitter
+
+
+class Fork:
+    """What has become of a bud that was split."""
+
+    def __init__(self, split: Split, gain: float, left: Bud, right: Bud) -> None:
+        self.split = split
+        self.gain = gain
+        self.left = left
+        self.right = right
 
 
 class Grower:
-    """Collects the nodes of one tree in preorder: a node, its left subtree, its right subtree."""
+    """Splits buds, and notes each in `forks`. Those that it leaves out are the leaves."""
 
-    def __init__(
-        self,
-        plan: Plan,
-        loss: Loss,
-        newton: Newton,
-        toll: float,
-        features: list[int],
-        cuts: list[list[float]],
-    ) -> None:
-        self.params = plan.params
-        self.directions = plan.directions
-        self.is_category = [column.kind == "category" for column in plan.columns]
-        self.least_category_rows = plan.least_category_rows
-        self.toll = toll
-        self.loss = loss
-        self.newton = newton
-        self.features = features
-        self.cuts = cuts
-        self.nodes: list[Node] = []
-        self.sets: list[list[int]] = []
+    def __init__(self, plan: Plan, splitter: Splitter) -> None:
+        self.plan = plan
+        self.splitter = splitter
+        self.forks: dict[Bud, Fork] = {}
 
-    def grow(self, rows: list[Row], depth: int, bounds: Bounds) -> int:
-        """Add the subtree of these rows, and return the index of its top node."""
-        sums = sums_of(rows)
-        index = len(self.nodes)
-        node = Node(cover=sums.count, hessian=self.newton.hessian(sums))
-        self.nodes.append(node)
-        split = self.best_split(rows, sums, bounds) if depth < self.params.max_depth else None
-        if split is None:
-            self.nodes[index] = node._replace(value=self.leaf_value(rows, sums, bounds))
-            return index
+    def grow(self, root: Bud) -> dict[Bud, Fork]:
+        if self.plan.params.grower == "oblivious":
+            self.grow_by_levels(root)
+        else:
+            self.grow_by_nodes(root)
+        return self.forks
 
-        left_rows, right_rows = partition(rows, split)
-        left_bounds, right_bounds = self.child_bounds(split, sums, bounds)
-        if split.categories:
-            node = node._replace(category_set=len(self.sets))
-            self.sets.append(split.categories)
-        self.nodes[index] = node._replace(
-            feature=split.feature,
-            threshold=without_negative_zero(split.threshold),
-            missing_left=split.missing_left,
-            gain=split.gain,
-            left=self.grow(left_rows, depth + 1, left_bounds),
-            right=self.grow(right_rows, depth + 1, right_bounds),
-        )
-        return index
+    def grow_by_nodes(self, root: Bud) -> None:
+        """Every bud finds its own split, and the most urgent takes it while leaves are left."""
+        waiting: list[tuple[tuple[int, float, int], Bud, Split]] = []
+        newborn = [root]
+        while len(self.forks) + 1 < self.plan.max_leaves:
+            for bud in newborn:
+                if self.is_open(bud) and (found := self.splitter.best_split([bud])):
+                    heappush(waiting, (self.turn(bud, found), bud, found))
+            if not waiting:
+                break
+            _, bud, split = heappop(waiting)
+            newborn = self.divide(bud, split, True)
 
-    def best_split(self, rows: list[Row], sums: Sums, bounds: Bounds) -> Split | None:
-        search = Search(self.params, self.newton, sums, bounds)
-        for feature in self.features:
-            if not self.is_category[feature]:
-                search.scan(feature, self.histogram(rows, feature), self.directions[feature])
-            elif split := best_set(search, rows, feature, self.least_category_rows, self.toll):
-                search.offer(split)
-        return search.best
+    def turn(self, bud: Bud, split: Split) -> tuple[int, float, int]:
+        """The greatest gain goes first, then the leftmost. Depthwise, only within a level."""
+        level = len(bud.path) if self.plan.params.grower == "depthwise" else 0
+        return level, -split.gain, bud.rows_before
 
-    def histogram(self, rows: list[Row], feature: int) -> Histogram:
-        if self.params.splitter == "exact":
-            return exact_histogram(rows, feature)
-        return binned_histogram(rows, feature, self.cuts[feature])
+    def grow_by_levels(self, root: Bud) -> None:
+        """All open buds of a level take the one split that gains most in them together."""
+        level = [root] if self.is_open(root) else []
+        while level and (split := self.splitter.best_split(level)):
+            children = [
+                child for bud in level for child in self.divide(bud, split, len(level) == 1)
+            ]
+            level = [child for child in children if self.is_open(child)]
 
-    def child_bounds(self, split: Split, sums: Sums, bounds: Bounds) -> tuple[Bounds, Bounds]:
-        """Under a monotone constraint, neither side may pass the midpoint of their two values."""
-        left = self.newton.value(split.left, bounds)
-        right = self.newton.value(sums.minus(split.left), bounds)
-        return bounds.divide((left + right) / 2.0, self.directions[split.feature])
+    def is_open(self, bud: Bud) -> bool:
+        """Whether a bud is shallow enough to split, and has the rows for two leaves."""
+        return len(bud.path) < self.plan.max_depth and len(bud.rows) >= 2 * bud.min_data_in_leaf
 
-    def leaf_value(self, rows: list[Row], sums: Sums, bounds: Bounds) -> float:
-        """The Newton step, or the value that the objective renews it with."""
-        if isinstance(self.loss, RenewedLoss) and rows:
-            residuals = [row.label - row.scores[0] for row in rows]
-            return self.loss.renew(residuals, [row.weight for row in rows])
-        return without_negative_zero(self.newton.value(sums, bounds))
+    def divide(self, bud: Bud, split: Split, chose_alone: bool) -> list[Bud]:
+        """Split a bud, and return its children."""
+        sides, direction = partition(bud.rows, split), self.plan.directions[split.feature]
+        lefts = [sums_of(sides[0], output) for output in range(len(bud.parts))]
+        gain = split.gain if chose_alone else bud.gain(lefts, direction)
+        pairs = [part.divide(lefts[i], direction, gain > 0.0) for i, part in enumerate(bud.parts)]
+        params, path = self.plan.params, [*bud.path, split.feature]
+        left = Bud(params, sides[0], [pair[0] for pair in pairs], path, child_key(bud.key, 0))
+        right = Bud(params, sides[1], [pair[1] for pair in pairs], path, child_key(bud.key, 1))
+        left.rows_before, right.rows_before = bud.rows_before, bud.rows_before + len(left.rows)
+        self.forks[bud] = Fork(split, gain, left, right)
+        return [left, right]
 
 
 def partition(rows: list[Row], split: Split) -> tuple[list[Row], list[Row]]:

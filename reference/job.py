@@ -8,7 +8,7 @@ from typing import Any, Generic, Protocol, Self, TypeVar
 from bonsai.reference import limits
 from bonsai.reference.cells import is_sequence
 from bonsai.reference.classes import CLASSIFIERS, check_count, numbered
-from bonsai.reference.data import EvalSet
+from bonsai.reference.data import EvalSet, count_targets
 from bonsai.reference.forest import Column, Forest, Objective
 from bonsai.reference.model import BaseModel
 from bonsai.reference.model_file import read_forest
@@ -63,14 +63,14 @@ def prepare(
     if given.offset is not None and params.objective == "softmax":
         raise ValueError("offset has no effect on softmax, since it would raise all classes alike")
     init = None if init_model is None else forest_of(init_model)
-    y, objective = numbered(given.y, objective_of(params, init))
+    y, objective = numbered(given.y, objective_of(params, init, given.y))
     if init is not None and objective != init.objective:
         raise ValueError("y holds text, but the labels were numbers in init_model")
     training = read(given._replace(y=y), objective, init.columns if init else ())
     objective = with_all_classes(objective, training)
     plan = make_plan(params, objective, training_columns(params, training.table, init))
-    if params.n_iters * objective.n_outputs + (len(init.trees) if init else 0) > limits.TREES:
-        sources = "init_model and booster.n_iters" if init else "booster.n_iters and the classes"
+    if params.n_iters * len(plan.round) + (len(init.trees) if init else 0) > limits.TREES:
+        sources = "init_model and booster.n_iters" if init else "booster.n_iters and the outputs"
         raise ValueError(f"{sources} pass the limit of {limits.TREES:,} trees")
 
     evaluation = []
@@ -87,13 +87,17 @@ def prepare(
     return Job(plan, training.conformed(plan.columns), evaluation, given.offset is not None, init)
 
 
-def objective_of(params: Params, init: Forest | None) -> Objective:
+def objective_of(params: Params, init: Forest | None, y: Any) -> Objective:
     """The objective, as far as the parameters tell. It must be that of a continued model."""
     classes = params.classes or (init.objective.classes if init else ())
-    objective = Objective(
-        params.objective, params.huber_delta, params.quantile_alpha, params.tweedie_power, classes
-    )
+    n_targets = 1 if params.objective in CLASSIFIERS else count_targets(y)
+    settings = params.huber_delta, params.quantile_alpha, params.tweedie_power
+    objective = Objective(params.objective, *settings, classes, n_targets)
     if init is not None:
+        if n_targets != init.objective.n_targets:
+            raise ValueError(
+                f"y has {n_targets} targets, but init_model {init.objective.n_targets}"
+            )
         for key, was, now in zip(Objective._fields, init.objective, objective, strict=True):
             if was != now:
                 raise ValueError(f"init_model has objective.{key} {was!r}, but params has {now!r}")

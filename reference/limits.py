@@ -11,9 +11,10 @@ ROWS: Final = 2**31 - 1
 COLUMNS: Final = 1_000_000
 DEPTH: Final = 64
 TREES: Final = 1_000_000
-BINS: Final = 255
+OBLIVIOUS_DEPTH: Final = 16  # all histograms of a level are held at once
+BINS: Final = 65_535
 CATEGORIES: Final = 65_535  # of a column; where there are more, the rarest count as missing
-CLASSES: Final = 10_000
+CLASSES: Final = 10_000  # and quantiles, and targets
 FILE_BYTES: Final = 2**30
 
 LABEL: Final = 1e130

@@ -1,8 +1,10 @@
 """Metrics: each is a weighted mean, over the rows, of a term that this module defines."""
 
 from bonsai.reference.forest import Objective
+from bonsai.reference.monitor import ERRORS, loss_behind
 
-from .objectives import AbsoluteError, Huber, Loss, Pinball, SquaredError, loss_of, normaliser
+from .objectives import Loss, loss_of, normaliser
+from .predict import linked
 from .rows import Row
 from .summation import mean, unit_of, units_above
 
@@ -15,30 +17,26 @@ def measure(metric: str, objective: Objective, rows: list[Row]) -> float:
     if metric == "accuracy":
         return mean([1.0 if is_right(row) else 0.0 for row in rows], weights)
     if objective.name == "softmax":
-        return mean([normaliser(row.scores) - row.scores[int(row.label)] for row in rows], weights)
-    own = loss_of(objective)
-    if metric in ("logloss", "poisson_deviance"):
-        return mean([own.loss(row.scores[0], row.label) for row in rows], weights)
-    error = error_of(metric, objective)
-    return mean([error.loss(own.link(row.scores[0]), row.label) for row in rows], weights)
+        return mean([normaliser(r.scores) - r.scores[int(r.label(0))] for r in rows], weights)
+    scores = [row.scores for row in rows]
+    values = linked(objective, scores) if metric in ERRORS else scores
+    losses = [loss_of(loss_behind(metric, objective), i) for i in range(objective.n_outputs)]
+    return mean([mean_loss(losses, values[i], row) for i, row in enumerate(rows)], weights)
 
 
-def error_of(metric: str, objective: Objective) -> Loss:
-    """The metrics that compare a prediction with its label, under any link."""
-    errors: dict[str, Loss] = {
-        "rmse": SquaredError(),
-        "mae": AbsoluteError(),
-        "huber": Huber(objective.huber_delta),
-        "pinball": Pinball(objective.alpha_of(0)),
-    }
-    return errors[metric]
+def mean_loss(losses: list[Loss], values: list[float], row: Row) -> float:
+    """A row's loss, averaged over its targets or quantiles."""
+    total = 0.0
+    for output, loss in enumerate(losses):
+        total += loss.loss(values[output], row.label(output))
+    return total / float(len(losses))
 
 
 def is_right(row: Row) -> bool:
     """Whether the likeliest class is the row's own. Of equally likely ones, the first counts."""
     if len(row.scores) == 1:
-        return (row.scores[0] > 0.0) == (row.label > 0.5)
-    return row.scores.index(max(row.scores)) == int(row.label)
+        return (row.scores[0] > 0.0) == (row.label(0) > 0.5)
+    return row.scores.index(max(row.scores)) == int(row.label(0))
 
 
 def area_under_curve(rows: list[Row], weights: list[float]) -> float:
@@ -46,14 +44,14 @@ def area_under_curve(rows: list[Row], weights: list[float]) -> float:
     unit = unit_of(weights)
     negatives = {row.scores[0]: 0 for row in rows}
     for row in rows:
-        if row.label <= 0.5:
+        if row.label(0) <= 0.5:
             negatives[row.scores[0]] += units_above(row.weight, unit)
     halves_below: dict[float, int] = {}
     total = 0
     for score in sorted(negatives):
         halves_below[score] = 2 * total + negatives[score]
         total += negatives[score]
-    positives = [row for row in rows if row.label > 0.5]
+    positives = [row for row in rows if row.label(0) > 0.5]
     if total == 0 or not positives:
         return 0.5
     shares = [float(halves_below[row.scores[0]]) / float(2 * total) for row in positives]

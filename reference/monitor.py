@@ -4,12 +4,14 @@ import math
 from collections.abc import Callable
 from typing import Any, Final, NamedTuple, Protocol
 
+from bonsai.reference.forest import Objective
 from bonsai.reference.parsing import choice, is_collection, to_number
 
 History = dict[str, dict[str, list[float]]]
 
-ERRORS: Final = ("rmse", "mae", "huber", "pinball")
-NAMES: Final = (*ERRORS, "poisson_deviance", "logloss", "auc", "accuracy")
+ERRORS: Final = ("rmse", "mae", "huber", "pinball")  # these compare a prediction with its label
+DEVIANCES: Final = ("poisson_deviance", "gamma_deviance", "tweedie_deviance")
+NAMES: Final = (*ERRORS, *DEVIANCES, "logloss", "auc", "accuracy")
 
 # The metrics that make sense under each objective. The first is the default.
 SUITABLE: Final = {
@@ -17,7 +19,9 @@ SUITABLE: Final = {
     "mae": ("mae", *ERRORS),
     "huber": ("huber", *ERRORS),
     "quantile": ("pinball", *ERRORS),
-    "poisson": ("poisson_deviance", *ERRORS),
+    "poisson": ("poisson_deviance", "tweedie_deviance", *ERRORS),
+    "gamma": ("gamma_deviance", *DEVIANCES, *ERRORS),
+    "tweedie": ("tweedie_deviance", "poisson_deviance", *ERRORS),
     "logloss": ("logloss", "auc", "accuracy", *ERRORS),
     "softmax": ("logloss", "accuracy"),
 }
@@ -85,6 +89,12 @@ def metrics_for(objective: str, given: tuple[Metric, ...] | None) -> tuple[Metri
                 f"those that can are {', '.join(dict.fromkeys(suitable))}"
             )
     return given or (Metric(suitable[0]),)
+
+
+def loss_behind(metric: str, objective: Objective) -> Objective:
+    """The objective whose loss a metric averages."""
+    name = {"rmse": "mse", "pinball": "quantile"}.get(metric, metric.removesuffix("_deviance"))
+    return objective._replace(name=name)
 
 
 def value_of(

@@ -25,7 +25,7 @@ class Loss:
         """The slope in F of what training minimises."""
         raise NotImplementedError
 
-    def hessian(self, score: float) -> float:
+    def hessian(self, score: float, label: float) -> float:
         """Its curvature, or 1 where it has none to speak of."""
         return 1.0
 
@@ -60,26 +60,74 @@ class LogLoss(Loss):
     def gradient(self, score: float, label: float) -> float:
         return sigmoid(score) - label
 
-    def hessian(self, score: float) -> float:
+    def hessian(self, score: float, label: float) -> float:
         probability = sigmoid(score)
         return probability * (1.0 - probability)
 
 
-class Poisson(Loss):
-    """`poisson`: the mean of a count. The score is its logarithm."""
+def limited(score: float) -> float:
+    """Under a log link, a score counts only up to ±30."""
+    return clamp(score, -SCORE_LIMIT, SCORE_LIMIT)
+
+
+class LogLinked(Loss):
+    """The score is the logarithm of the label's mean μ, and the loss is a deviance."""
 
     def link(self, score: float) -> float:
-        return exp(clamp(score, -SCORE_LIMIT, SCORE_LIMIT))
+        return exp(limited(score))
+
+
+class Poisson(LogLinked):
+    """`poisson`: a count, whose variance is μ."""
 
     def loss(self, score: float, label: float) -> float:
-        log_ratio = log(label) - clamp(score, -SCORE_LIMIT, SCORE_LIMIT) if label > 0.0 else 0.0
+        log_ratio = log(label) - limited(score) if label > 0.0 else 0.0
         return 2.0 * (label * log_ratio + (self.link(score) - label))
 
     def gradient(self, score: float, label: float) -> float:
         return self.link(score) - label
 
-    def hessian(self, score: float) -> float:
+    def hessian(self, score: float, label: float) -> float:
         return self.link(score)
+
+
+class Gamma(LogLinked):
+    """`gamma`: a positive amount, whose variance grows as μ²."""
+
+    def loss(self, score: float, label: float) -> float:
+        return 2.0 * ((limited(score) - log(label)) - self.gradient(score, label))
+
+    def gradient(self, score: float, label: float) -> float:
+        return 1.0 - self.hessian(score, label)
+
+    def hessian(self, score: float, label: float) -> float:
+        return label * exp(-limited(score))
+
+
+class Tweedie(LogLinked):
+    """`tweedie`: an amount that is often zero, whose variance grows as μ^p for 1 < p < 2."""
+
+    def __init__(self, power: float) -> None:
+        self.rise = 2.0 - power
+        self.fall = power - 1.0
+
+    def push(self, score: float) -> float:
+        """μ^(2 − p), the part of the gradient that lowers the score."""
+        return exp(self.rise * limited(score))
+
+    def pull(self, score: float, label: float) -> float:
+        """y · μ^(1 − p), the part that raises it."""
+        return label * exp(-self.fall * limited(score))
+
+    def loss(self, score: float, label: float) -> float:
+        least = exp(self.rise * log(label)) / (self.rise * self.fall) if label > 0.0 else 0.0
+        return 2.0 * ((self.push(score) / self.rise + self.pull(score, label) / self.fall) - least)
+
+    def gradient(self, score: float, label: float) -> float:
+        return self.push(score) - self.pull(score, label)
+
+    def hessian(self, score: float, label: float) -> float:
+        return self.rise * self.push(score) + self.fall * self.pull(score, label)
 
 
 class Softmax(Loss):
@@ -95,7 +143,7 @@ class Softmax(Loss):
     def gradient(self, score: float, label: float) -> float:
         return exp(score) - label
 
-    def hessian(self, score: float) -> float:
+    def hessian(self, score: float, label: float) -> float:
         probability = exp(score)
         return self.caution * (probability * (1.0 - probability))
 
@@ -162,16 +210,18 @@ class Pinball(RenewedLoss):
         return quantile(residuals, weights, self.alpha)
 
 
-def loss_of(objective: Objective) -> Loss:
-    """The rules behind an objective's name."""
+def loss_of(objective: Objective, output: int = 0) -> Loss:
+    """The rules behind an objective's name. Only several quantiles differ by output."""
     if objective.name == "softmax":
         return Softmax(objective.n_outputs)
     losses: dict[str, Loss] = {
         "mse": SquaredError(),
         "logloss": LogLoss(),
         "poisson": Poisson(),
+        "gamma": Gamma(),
+        "tweedie": Tweedie(objective.tweedie_power),
         "mae": AbsoluteError(),
         "huber": Huber(objective.huber_delta),
-        "quantile": Pinball(objective.alpha_of(0)),
+        "quantile": Pinball(objective.alpha_of(output)),
     }
     return losses[objective.name]

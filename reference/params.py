@@ -15,9 +15,11 @@ from bonsai.reference.parsing import (
     alpha_list,
     choice,
     class_list,
+    column_groups,
     column_list,
     cut_lists,
     directions,
+    flag,
     integer,
     number,
 )
@@ -25,7 +27,18 @@ from bonsai.reference.parsing import (
 T = TypeVar("T")
 GivenParams = Mapping[str, Any] | Iterable[tuple[str, Any]]
 
-OBJECTIVES: Final = ("mse", "logloss", "mae", "huber", "quantile", "poisson", "softmax")
+OBJECTIVES: Final = (
+    "mse",
+    "logloss",
+    "mae",
+    "huber",
+    "quantile",
+    "poisson",
+    "softmax",
+    "gamma",
+    "tweedie",
+)
+LOG_LINKED: Final = ("poisson", "gamma", "tweedie")
 
 at_least_zero = number(lambda x: 0.0 <= x < math.inf, "of 0 or more")
 fraction = number(lambda x: 0.0 < x <= 1.0, "above 0 and at most 1")
@@ -64,9 +77,15 @@ class Params:
     )
     metrics: tuple[Metric, ...] | None = setting("booster.metrics", None, metric_list)
 
-    grower: str = setting("tree.grower", "depthwise", choice("depthwise"))
-    splitter: str = setting("tree.splitter", "histogram", choice("histogram", "exact"))
-    max_depth: int = setting("tree.max_depth", 6, integer(1, limits.DEPTH))
+    grower: str = setting(
+        "tree.grower",
+        "depthwise",
+        choice("depthwise", "leafwise", "oblivious", elsewhere=synonyms.GROWERS),
+    )
+    splitter: str = setting("tree.splitter", "histogram", choice("histogram", "exact", "random"))
+    vector_leaves: bool = setting("tree.vector_leaves", False, flag)
+    max_depth: int | None = setting("tree.max_depth", None, integer(1, limits.DEPTH))
+    max_leaves: int | None = setting("tree.max_leaves", None, integer(2, limits.ROWS))
     min_data_in_leaf: int = setting("tree.min_data_in_leaf", 20, integer(1, limits.ROWS))
     min_child_hess: float = setting("tree.min_child_hess", 0.001, at_least_zero)
     min_gain_to_split: float = setting("tree.min_gain_to_split", 0.0, at_least_zero)
@@ -76,6 +95,10 @@ class Params:
         "tree.max_delta_step", None, number(lambda x: x >= 0.0, "above 0, or 0 for no limit")
     )
     feature_fraction: float = setting("tree.feature_fraction", 1.0, fraction)
+    node_feature_fraction: float = setting("tree.node_feature_fraction", 1.0, fraction)
+    interaction_constraints: tuple[tuple[int | str, ...], ...] | None = setting(
+        "tree.interaction_constraints", None, column_groups
+    )
     monotone_constraints: list[int] | dict[int | str, int] | None = setting(
         "tree.monotone_constraints", None, directions
     )
@@ -84,13 +107,20 @@ class Params:
     )
     category_penalty: float = setting("tree.category_penalty", 0.75, at_least_zero)
 
-    sampler: str = setting("sampler.name", "bernoulli", choice("bernoulli", "fisher_yates"))
+    sampler: str = setting("sampler.name", "bernoulli", choice("bernoulli", "fisher_yates", "goss"))
     subsample: float = setting("sampler.subsample", 1.0, fraction)
+    top_rate: float = setting("sampler.top_rate", 0.2, fraction)
+    other_rate: float = setting("sampler.other_rate", 0.1, fraction)
 
     max_bin: int = setting("bins.max_bin", 255, integer(2, limits.BINS))
     cuts: dict[int | str, list[float]] | None = setting("bins.cuts", None, cut_lists)
 
     categorical: tuple[int | str, ...] | None = setting("data.categorical", None, column_list)
+
+    @property
+    def sampled_share(self) -> float:
+        """How much of the rows a tree sees, on average."""
+        return self.top_rate + self.other_rate if self.sampler == "goss" else self.subsample
 
 
 FIELDS: Final = {spec.metadata["key"]: spec for spec in fields(Params)}
@@ -111,6 +141,7 @@ def parse_params(given: GivenParams) -> Params:
         values[FIELDS[key].name] = read_setting(key, value)
     params = Params(**values)
     refuse_idle_settings(params)
+    refuse_conflicts(params)
     return params
 
 
@@ -141,21 +172,51 @@ def advice(unknown: str) -> str:
 def refuse_idle_settings(params: Params) -> None:
     """A setting that the others leave without effect is a mistake, unless it is the default."""
     losses = {params.objective, *(metric.name for metric in params.metrics or ())}
+    is_goss, is_binned = params.sampler == "goss", params.splitter != "exact"
     needs = {
         "objective.huber_delta": ("huber" in losses, "objective.name is huber"),
         "objective.quantile_alpha": (
             "quantile" in losses or "pinball" in losses,
             "objective.name is quantile",
         ),
+        "objective.tweedie_power": (
+            "tweedie" in losses or "tweedie_deviance" in losses,
+            "objective.name is tweedie",
+        ),
         "objective.classes": (
             params.objective in CLASSIFIERS,
             "objective.name is logloss or softmax",
         ),
-        "tree.monotone_constraints": (params.objective != "softmax", "there is one output"),
-        "sampler.name": (params.subsample < 1.0, "sampler.subsample is below 1"),
-        "bins.max_bin": (params.splitter == "histogram", "tree.splitter is histogram"),
-        "bins.cuts": (params.splitter == "histogram", "tree.splitter is histogram"),
+        "tree.monotone_constraints": (
+            params.objective != "softmax",
+            "objective.name is not softmax",
+        ),
+        "tree.max_leaves": (params.grower != "oblivious", "tree.grower is leafwise or depthwise"),
+        "sampler.name": (params.subsample < 1.0 or is_goss, "sampler.subsample is below 1"),
+        "sampler.subsample": (
+            not is_goss,
+            "sampler.name is bernoulli or fisher_yates; goss has top_rate and other_rate",
+        ),
+        "sampler.top_rate": (is_goss, "sampler.name is goss"),
+        "sampler.other_rate": (is_goss, "sampler.name is goss"),
+        "bins.max_bin": (is_binned, "tree.splitter is histogram or random"),
+        "bins.cuts": (is_binned, "tree.splitter is histogram or random"),
     }
     for key, (has_effect, condition) in needs.items():
         if not has_effect and getattr(params, FIELDS[key].name) != FIELDS[key].default:
             raise ValueError(f"{key} has no effect unless {condition}")
+
+
+def refuse_conflicts(params: Params) -> None:
+    """Settings that are each in range, but not together."""
+    if params.sampled_share > 1.0:
+        raise ValueError("sampler.top_rate and sampler.other_rate add up to more than 1")
+    if params.grower == "oblivious" and (params.max_depth or 0) > limits.OBLIVIOUS_DEPTH:
+        raise ValueError(
+            f"tree.max_depth is {params.max_depth}, but the limit for tree.grower oblivious "
+            f"is {limits.OBLIVIOUS_DEPTH}"
+        )
+    if len(params.quantile_alpha) > 1 and params.objective != "quantile":
+        raise ValueError(
+            "objective.quantile_alpha lists several, which needs objective.name quantile"
+        )

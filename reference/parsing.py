@@ -72,6 +72,14 @@ def choice(*names: str, elsewhere: Mapping[str, str] | None = None) -> Callable[
     return read
 
 
+def flag(value: Any) -> bool:
+    """True or False, also as text or as 1 or 0."""
+    spelt = str(value).lower()
+    if spelt not in ("true", "false", "1", "0"):
+        raise ValueError("must be true or false")
+    return spelt in ("true", "1")
+
+
 def from_json(text: str, expected: str) -> Any:
     """A list or a mapping that was given as text."""
     try:
@@ -123,6 +131,16 @@ def column_list(value: Any) -> tuple[int | str, ...]:
     if not all(isinstance(item, str) or to_integer(item) is not None for item in items):
         raise ValueError(expected)
     return tuple(items)
+
+
+def column_groups(value: Any) -> tuple[tuple[int | str, ...], ...]:
+    """Some lists of columns."""
+    expected = "must be a list of groups, each a list of columns by name or position"
+    groups = items_of(value, expected)
+    if not all(map(is_collection, groups)):
+        raise ValueError(expected)
+    is_set = [isinstance(group, set | frozenset) for group in groups]
+    return tuple(column_list(sorted(g, key=str) if is_set[i] else g) for i, g in enumerate(groups))
 
 
 def alpha_list(value: Any) -> tuple[float, ...]:

@@ -5,12 +5,15 @@ from typing import Final, TypeVar
 
 from bonsai.reference import limits
 from bonsai.reference.arithmetic import to_float32, without_negative_zero
+from bonsai.reference.classes import CLASSIFIERS
 from bonsai.reference.forest import Column, Objective
 from bonsai.reference.monitor import Metric, metrics_for
-from bonsai.reference.params import Params
+from bonsai.reference.params import LOG_LINKED, Params
 from bonsai.reference.parsing import suggestion, to_integer
 
 LEAST_CATEGORY_ROWS: Final = 3
+DEPTH: Final = 6  # by default, unless the grower is leafwise
+LEAVES: Final = 31  # by default, if it is
 
 
 @dataclass(frozen=True)
@@ -21,23 +24,41 @@ class Plan:
     objective: Objective
     columns: tuple[Column, ...]
     directions: list[int]  # each column's monotone constraint
+    groups: list[frozenset[int]]  # the features on a path from the root all lie in one of these
     cuts: dict[int, list[float]]  # those that the user gave
     max_step: float  # the root's bounds are ± this
     least_category_rows: int
     metrics: tuple[Metric, ...]
 
     @property
+    def max_depth(self) -> int:
+        return self.params.max_depth or (
+            limits.DEPTH if self.params.grower == "leafwise" else DEPTH
+        )
+
+    @property
+    def max_leaves(self) -> int:
+        return self.params.max_leaves or (
+            LEAVES if self.params.grower == "leafwise" else limits.ROWS
+        )
+
+    @property
     def round(self) -> list[range]:
         """The outputs of each tree of a round."""
         outputs = range(self.objective.n_outputs)
-        return [outputs[output : output + 1] for output in outputs]
+        return [outputs] if self.params.vector_leaves else [outputs[i : i + 1] for i in outputs]
 
 
 def make_plan(params: Params, objective: Objective, columns: tuple[Column, ...]) -> Plan:
     """Resolve the settings that name columns, or whose default follows the objective."""
+    if params.vector_leaves and objective.n_outputs == 1:
+        raise ValueError(
+            "tree.vector_leaves has no effect unless there are several outputs: "
+            "the classes of softmax, several quantiles, or several columns of y"
+        )
     step = params.max_delta_step
     if step is None:
-        step = 4.0 if params.objective in ("logloss", "poisson", "softmax") else 0.0
+        step = 4.0 if params.objective in (*CLASSIFIERS, *LOG_LINKED) else 0.0
     max_step = min(step, limits.LEAF) if step > 0.0 else limits.LEAF
     directions, cuts = directions_of(params, columns), given_cuts(params, columns)
     for index, column in enumerate(columns):
@@ -45,7 +66,8 @@ def make_plan(params: Params, objective: Objective, columns: tuple[Column, ...])
             key = "tree.monotone_constraints" if directions[index] else "bins.cuts"
             raise ValueError(f"{key} needs an order, but column {column.name!r} holds categories")
     least_rows, metrics = least_category_rows(params), metrics_for(objective.name, params.metrics)
-    return Plan(params, objective, columns, directions, cuts, max_step, least_rows, metrics)
+    groups = interaction_groups(params, columns)
+    return Plan(params, objective, columns, directions, groups, cuts, max_step, least_rows, metrics)
 
 
 def least_category_rows(params: Params) -> int:
@@ -77,6 +99,13 @@ def directions_of(params: Params, columns: tuple[Column, ...]) -> list[int]:
         return given
     by_index = by_position(key, given or {}, columns)
     return [by_index.get(index, 0) for index in range(len(columns))]
+
+
+def interaction_groups(params: Params, columns: tuple[Column, ...]) -> list[frozenset[int]]:
+    """The given groups, and one more of all the columns that those leave out."""
+    key, given = "tree.interaction_constraints", params.interaction_constraints or ()
+    groups = [frozenset(by_position(key, dict.fromkeys(group), columns)) for group in given]
+    return [*groups, frozenset(range(len(columns))).difference(*groups)]
 
 
 def given_cuts(params: Params, columns: tuple[Column, ...]) -> dict[int, list[float]]:

@@ -1,94 +1,69 @@
-"""The search for a node's best split: try every threshold, and keep the greatest gain."""
+"""The scan of one feature: try every threshold, and keep the greatest gain.
+
+It serves one node, or all nodes of a level of an oblivious tree, whose gains then add up.
+"""
 
 import math
-from typing import Final
 
-from bonsai.reference.params import Params
-
-from .gain import Bounds, Newton
-from .histogram import Histogram, Sums
-
-ROUNDING_NOISE: Final = 2.0**-44
+from .bud import Bud
+from .histogram import Axis, Histogram
 
 
 class Split:
     """Rows whose feature is at most the threshold go left, and missing ones as `missing_left`."""
 
-    def __init__(self, feature: int, threshold: float, missing_left: bool, left: Sums) -> None:
+    def __init__(self, feature: int, last_bin: int, threshold: float, missing_left: bool) -> None:
         self.feature = feature
+        self.last_bin = last_bin
         self.threshold = threshold
         self.missing_left = missing_left
-        self.left = left
         self.gain = 0.0
         self.categories: list[int] = []  # if there are any, these go left, and all else right
 
 
-def candidates(feature: int, histogram: Histogram, node: Sums) -> list[Split]:
-    """Every way to split a node on one feature: lowest threshold first, then missing-left."""
-    missing = histogram.missing
-    present = node.minus(missing)
+def candidates(axis: Axis, n_up_to: list[int], n_missing: int) -> list[Split]:
+    """Every way to part some rows on one feature: lowest threshold first, then missing-left."""
     splits = []
-    below = Sums()
-    for index, threshold in enumerate(histogram.thresholds):
-        if histogram.bins[index].count == 0:
+    n_present, n_below = n_up_to[-1], 0
+    for index, threshold in enumerate(axis.thresholds):
+        if n_up_to[index] == n_below:
             continue  # a lower threshold parts the same rows
-        below = below.plus(histogram.bins[index])
-        if below.count == present.count:
+        n_below = n_up_to[index]
+        if n_below == n_present:
             break  # a threshold needs present rows on both sides
-        if missing.count == 0:
-            left_is_larger = below.count >= node.count - below.count
-            splits.append(Split(feature, threshold, left_is_larger, below))
+        if n_missing == 0:
+            left_is_larger = n_below >= n_present - n_below
+            splits.append(Split(axis.feature, index, threshold, left_is_larger))
         else:
-            splits.append(Split(feature, threshold, True, below.plus(missing)))
-            splits.append(Split(feature, threshold, False, below))
-    if missing.count > 0 and present.count > 0:
-        splits.append(Split(feature, math.inf, False, present))
+            splits.append(Split(axis.feature, index, threshold, True))
+            splits.append(Split(axis.feature, index, threshold, False))
+    if n_missing > 0 and n_present > 0:
+        splits.append(Split(axis.feature, len(axis.thresholds), math.inf, False))
     return splits
 
 
-class Search:
-    """The best split of one node among the features scanned so far."""
+def drawn(splits: list[Split], draw: float) -> list[Split]:
+    """The random splitter's candidates: those of one threshold, chosen by a number in [0, 1)."""
+    last_bins = sorted({split.last_bin for split in splits})
+    place = math.floor(draw * float(len(last_bins)))
+    return [split for split in splits if split.last_bin == last_bins[place]]
 
-    def __init__(self, params: Params, newton: Newton, node: Sums, bounds: Bounds) -> None:
-        self.min_data_in_leaf = params.min_data_in_leaf
-        self.min_child_hess = params.min_child_hess
-        self.gain_to_beat = params.min_gain_to_split
-        self.newton = newton
-        self.node = node
-        self.bounds = bounds
-        self.parent_score = newton.score(node, bounds)
-        self.best: Split | None = None
 
-    def scan(self, feature: int, histogram: Histogram, direction: int) -> None:
-        """Try every threshold of one feature."""
-        for split in candidates(feature, histogram, self.node):
-            split.gain = self.gain(split.left, self.node.minus(split.left), direction)
-            self.offer(split)
+def scan(buds: list[Bud], axis: Axis, direction: int, draw: float | None) -> Split | None:
+    """The best split along an axis. Only a greater gain replaces it, so ties go to the earliest."""
+    outputs = range(len(buds[0].parts))
+    histograms = [[Histogram(bud.rows, axis, output) for output in outputs] for bud in buds]
+    n_up_to, n_missing = [0] * (len(axis.thresholds) + 1), 0
+    for own in histograms:
+        n_up_to = [n_up_to[index] + sums.count for index, sums in enumerate(own[0].up_to)]
+        n_missing += own[0].missing.count
+    splits = candidates(axis, n_up_to, n_missing)
 
-    def offer(self, split: Split) -> None:
-        """Only a greater gain replaces the best, so ties go to the earliest."""
-        if split.gain > self.gain_to_beat:
-            self.best, self.gain_to_beat = split, split.gain
-
-    def gain(self, left: Sums, right: Sums, direction: int) -> float:
-        """The children's scores less the parent's, or 0 for a split that is not allowed."""
-        if not (self.is_large_enough(left) and self.is_large_enough(right)):
-            return 0.0
-        if not self.is_in_order(left, right, direction):
-            return 0.0
-        children = self.newton.score(left, self.bounds) + self.newton.score(right, self.bounds)
-        gain = children - self.parent_score
-        return gain if gain > ROUNDING_NOISE * abs(children) else 0.0
-
-    def is_large_enough(self, child: Sums) -> bool:
-        return (
-            child.count >= self.min_data_in_leaf
-            and self.newton.hessian(child) >= self.min_child_hess
-        )
-
-    def is_in_order(self, left: Sums, right: Sums, direction: int) -> bool:
-        """Whether the children's values rise or fall as a monotone constraint demands."""
-        if direction == 0:
-            return True
-        rise = self.newton.value(right, self.bounds) - self.newton.value(left, self.bounds)
-        return rise >= 0.0 if direction > 0 else rise <= 0.0
+    best: Split | None = None
+    for split in splits if draw is None else drawn(splits, draw):
+        for index, bud in enumerate(buds):
+            lefts = [one.left_of(split.last_bin, split.missing_left) for one in histograms[index]]
+            split.gain += bud.gain(lefts, direction)
+        if split.gain > (best.gain if best else 0.0):
+            best = split
+    return best

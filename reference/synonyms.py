@@ -24,16 +24,21 @@ KEYS: Final = inverted(
         "tree.category_penalty": "cat_l2 cat_smooth",
         "data.categorical": "categorical_feature categorical_features cat_features",
         "tree.grower": "grow_policy",
-        "tree.splitter": "tree_method",
-        "tree.max_depth": "depth num_leaves max_leaves max_leaf_nodes",
+        "tree.splitter": "tree_method extra_trees",
+        "tree.max_depth": "depth",
+        "tree.max_leaves": "num_leaves max_leaf_nodes",
+        "tree.vector_leaves": "multi_strategy",
+        "tree.node_feature_fraction": "colsample_bynode colsample_bylevel feature_fraction_bynode max_features",
+        "tree.interaction_constraints": "interaction_cst",
+        "objective.tweedie_power": "tweedie_variance_power variance_power",
         "tree.min_data_in_leaf": "min_child_samples min_samples_leaf min_data",
         "tree.min_child_hess": "min_child_weight min_sum_hessian_in_leaf",
         "tree.min_gain_to_split": "gamma min_split_loss min_split_gain",
         "tree.lambda_l1": "alpha reg_alpha",
         "tree.lambda_l2": "lambda reg_lambda l2_leaf_reg l2_regularization",
-        "tree.feature_fraction": "colsample_bytree sub_feature rsm max_features",
+        "tree.feature_fraction": "colsample_bytree sub_feature rsm",
         "tree.monotone_constraints": "monotonic_cst",
-        "sampler.name": "sampler sampling_method bootstrap_type",
+        "sampler.name": "sampler sampling_method bootstrap_type data_sample_strategy",
         "sampler.subsample": "bagging_fraction sub_row",
         "bins.max_bin": "max_bins border_count",
     }
@@ -47,9 +52,13 @@ OBJECTIVES: Final = inverted(
         "huber": "reg:pseudohubererror",
         "quantile": "reg:quantileerror",
         "poisson": "count:poisson",
+        "gamma": "reg:gamma",
+        "tweedie": "reg:tweedie",
         "softmax": "multi:softprob multi:softmax multiclass",
     }
 )
+
+GROWERS: Final = inverted({"leafwise": "lossguide", "oblivious": "symmetrictree symmetric"})
 
 ARGUMENTS: Final = inverted(
     {"n_threads": "n_threads nthread num_threads n_jobs thread_count", "backend": "backend device"}
