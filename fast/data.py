@@ -38,7 +38,7 @@ class Examples:
     """A table with a label for each row. Weights are 1 and offsets 0 where they are None."""
 
     table: Table
-    labels: Floats
+    labels: Floats  # with several targets, a row for each target
     weights: Floats | None
     offsets: Floats | None
     cache: Cache = field(default_factory=Cache)  # shared by all that came from one `Loaded`
@@ -49,7 +49,7 @@ class Examples:
 
     @property
     def is_constant(self) -> bool:
-        return bool(self.labels.min() == self.labels.max())
+        return bool((self.labels.min(axis=-1) == self.labels.max(axis=-1)).all())
 
     @property
     def greatest_label(self) -> float:
@@ -105,7 +105,7 @@ def from_lists(table: listed.Table) -> Table:
 
 
 def without_frame(values: Any, name: str) -> Any:
-    """A series or a one-column table of pandas, polars or Arrow as an array. All else as it is."""
+    """A series or a table of pandas, polars or Arrow as an array. All else as it is."""
     if FRAME_LIBRARIES.isdisjoint(c.__module__.partition(".")[0] for c in type(values).__mro__):
         return values
     from bonsai.fast.frames import read_series
@@ -135,6 +135,17 @@ def read_vector(values: Any, allowed: Range, n_rows: int) -> Floats:
     return numbers
 
 
+def read_labels(y: Any, objective: Objective, n_rows: int) -> Floats:
+    """One label a row, or with several targets a row of labels for each."""
+    if objective.n_targets == 1:
+        return read_vector(y, data.label_range(objective), n_rows)
+    array = y if is_on_gpu(y) else as_real_array(y)
+    if array is None or array.shape[1:] != (objective.n_targets,):
+        return np.array(data.read_labels(y, objective, n_rows), np.float64).T.copy()
+    ranges = [data.target_range(objective, target) for target in range(objective.n_targets)]
+    return np.stack([read_vector(array[:, i], one, n_rows) for i, one in enumerate(ranges)])
+
+
 def read_offsets(offset: Any, n_rows: int) -> Floats | None:
     """The offsets, if any were given."""
     return None if offset is None else read_vector(offset, data.OFFSETS, n_rows)
@@ -148,7 +159,7 @@ def read_examples(
 ) -> Examples:
     """Checked rows, less those of weight zero, which count as deleted."""
     table = read_table(given.X, columns)
-    labels = read_vector(given.y, data.label_range(objective), table.n_rows)
+    labels = read_labels(given.y, objective, table.n_rows)
     offsets = read_offsets(given.offset, table.n_rows)
     cache = given.X.cache if isinstance(given.X, Loaded) else Cache()
     if given.sample_weight is None:
@@ -160,7 +171,7 @@ def read_examples(
     if not weights.all():
         kept = np.flatnonzero(weights)
         table = table.subset(kept)
-        labels, weights = labels[kept], weights[kept]
+        labels, weights = labels.take(kept, axis=-1), weights[kept]
         offsets = None if offsets is None else offsets[kept]
     divisor = data.weight_divisor(mean(weights), float(weights.max()), table.n_rows)
     if divisor != 1.0 or weights.min() < limits.LEAST_WEIGHT:

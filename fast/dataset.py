@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from bonsai.fast.cache import Cache
 from bonsai.fast.data import Loaded, read_offsets, read_table, read_vector, without_frame
+from bonsai.fast.data import read_labels as read_targets
 from bonsai.fast.table import Rows, is_on_gpu
 from bonsai.reference import data
 from bonsai.reference.cells import as_list, kind_of
@@ -80,7 +81,9 @@ def frozen(values: NDArray[Any] | None) -> NDArray[Any] | None:
 
 
 def read_labels(y: Any, n_rows: int) -> NDArray[Any]:
-    """One label a row. What they may be depends on the objective, so each fit checks that."""
+    """Each row's label or labels. What they may be depends on the objective, so fits check that."""
+    if (n_targets := data.count_targets(y)) > 1:
+        return read_targets(y, Objective("mse", n_targets=n_targets), n_rows).T
     if is_on_gpu(y):
         return read_vector(y, data.label_range(Objective("mse")), n_rows)
     is_plain = type(y) is np.ndarray and kind_of(y) in ("f", "i", "u", "b")

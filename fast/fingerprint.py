@@ -14,11 +14,9 @@ def numbers_of(examples: Examples) -> Iterator[bytes]:
     blocks = examples.table.blocks()
     for block in blocks:
         yield plain(examples.table.rows(block))
-    for given, default in (
-        (examples.labels, 0.0),
-        (examples.weights, 1.0),
-        (examples.offsets, 0.0),
-    ):
+    for block in blocks:
+        yield plain(examples.labels.T[block])
+    for given, default in ((examples.weights, 1.0), (examples.offsets, 0.0)):
         values = np.broadcast_to(default, examples.n_rows) if given is None else given
         for block in blocks:
             yield plain(values[block])

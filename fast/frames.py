@@ -64,11 +64,13 @@ def named_columns(X: Any) -> Iterator[tuple[str, Any]]:
 
 
 def read_series(values: Any, name: str) -> NDArray[Any]:
-    """A series, or a table of one column, as an array of numbers or else of objects."""
+    """A series or a table, as an array of numbers or else of objects. One column is a series."""
     if hasattr(type(values), "columns"):
         found = [native for _, native in named_columns(values)]
-        if len(found) != 1:
-            raise ValueError(f"{name} must hold one value a row, but has {len(found)} columns")
+        if not found:
+            raise ValueError(f"{name} has no columns")
+        if len(found) > 1:
+            return np.column_stack([read_series(column, name) for column in found])
         values = found[0]
     try:
         array, field = read_column(nw.to_native(values, pass_through=True), False)

@@ -84,7 +84,7 @@ def listed_examples(examples: Examples) -> data.Examples:
     """The examples as the reference holds them."""
     return data.Examples(
         listed_table(examples.table),
-        listed_vector(examples.labels, 0.0, examples.n_rows),
+        (examples.labels.T + 0.0).reshape(examples.n_rows, -1).tolist(),
         listed_vector(examples.weights, 1.0, examples.n_rows),
         listed_vector(examples.offsets, 0.0, examples.n_rows),
     )

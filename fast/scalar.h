@@ -146,16 +146,25 @@ SCALAR double uniform(u64 key, u64 index) {
     return from_bits((i64)(mix(key, index) >> 12) | bits_of(1.0)) - 1.0;
 }
 
-/* ---- objectives.py. `kind` is a position in params.OBJECTIVES; `setting` is δ, α, or
- * under SOFTMAX the caution; there the score is less the normaliser, and the label is 0 or 1. */
+/* ---- objectives.py. `kind` is a position in params.OBJECTIVES; `setting` is δ, α, the
+ * power, or under SOFTMAX the caution; there the score is less the normaliser, and the label is 0 or 1. */
 
-enum { MSE, LOGLOSS, MAE, HUBER, QUANTILE, POISSON, SOFTMAX };
+enum { MSE, LOGLOSS, MAE, HUBER, QUANTILE, POISSON, SOFTMAX, GAMMA, TWEEDIE };
 
 #define SCORE_LIMIT 30.0
 
+SCALAR double limited(double score) { return clamp(score, -SCORE_LIMIT, SCORE_LIMIT); }
+
+/* Tweedie.push and Tweedie.pull */
+SCALAR double push_of(double power, double score) { return own_exp((2.0 - power) * limited(score)); }
+
+SCALAR double pull_of(double power, double score, double label) {
+    return label * own_exp(-(power - 1.0) * limited(score));
+}
+
 SCALAR double link_of(int kind, double score) {
     if (kind == LOGLOSS) return sigmoid(score);
-    if (kind == POISSON) return own_exp(clamp(score, -SCORE_LIMIT, SCORE_LIMIT));
+    if (kind == POISSON || kind == GAMMA || kind == TWEEDIE) return own_exp(limited(score));
     return kind == SOFTMAX ? own_exp(score) : score;
 }
 
@@ -164,10 +173,16 @@ SCALAR double gradient_of(int kind, double setting, double score, double label) 
     if (kind == MAE) return (score > label ? 1.0 : 0.0) - (score < label ? 1.0 : 0.0);
     if (kind == QUANTILE)
         return (score > label ? 1.0 - setting : 0.0) - (score < label ? setting : 0.0);
+    if (kind == GAMMA) return 1.0 - label * own_exp(-limited(score));
+    if (kind == TWEEDIE) return push_of(setting, score) - pull_of(setting, score, label);
     return link_of(kind, score) - label;
 }
 
-SCALAR double hessian_of(int kind, double setting, double score) {
+SCALAR double hessian_of(int kind, double setting, double score, double label) {
+    if (kind == GAMMA) return label * own_exp(-limited(score));
+    if (kind == TWEEDIE)
+        return (2.0 - setting) * push_of(setting, score)
+               + (setting - 1.0) * pull_of(setting, score, label);
     double mean = link_of(kind, score);
     if (kind == SOFTMAX) return setting * (mean * (1.0 - mean));
     return kind == LOGLOSS ? mean * (1.0 - mean) : kind == POISSON ? mean : 1.0;
@@ -180,8 +195,16 @@ SCALAR double loss_of(int kind, double setting, double score, double label) {
         return ((score > 0.0 ? score : 0.0) - score * label) + softplus;
     }
     if (kind == POISSON) { /* own_log(0) is finite, so a label of 0 needs no case of its own */
-        double log_ratio = own_log(label) - clamp(score, -SCORE_LIMIT, SCORE_LIMIT);
+        double log_ratio = own_log(label) - limited(score);
         return 2.0 * (label * log_ratio + (link_of(kind, score) - label));
+    }
+    if (kind == GAMMA)
+        return 2.0 * ((limited(score) - own_log(label)) - gradient_of(kind, setting, score, label));
+    if (kind == TWEEDIE) {
+        double rise = 2.0 - setting, fall = setting - 1.0;
+        double least = own_exp(rise * own_log(label)) / (rise * fall);
+        double cost = push_of(setting, score) / rise + pull_of(setting, score, label) / fall;
+        return 2.0 * (cost - (label > 0.0 ? least : 0.0));
     }
     if (kind == HUBER) {
         double inner = error < setting ? error : setting;
@@ -201,7 +224,7 @@ SCALAR double term_of(int term, int kind, double setting, double score, double l
         case RESIDUAL: return label - score;
         case EXPOSURE: return own_exp(score < 300.0 ? score : 300.0);
         case GRADIENT: return gradient_of(kind, setting, score, label);
-        default: return hessian_of(kind, setting, score);
+        default: return hessian_of(kind, setting, score, label);
     }
 }
 
@@ -247,7 +270,7 @@ SCALAR Bounds child_bounds(Bounds bounds, double middle, int direction) {
     return child;
 }
 
-/* ---- split.py ---- */
+/* ---- bud.py ---- */
 
 #define ROUNDING_NOISE 0x1p-44
 
@@ -259,21 +282,39 @@ typedef struct {
     i64 min_data_in_leaf;
 } Search;
 
-/* Search.gain. `direction` is -1, 0 or 1. */
-SCALAR double split_gain(Search search, Sums left, double direction) {
+/* What Bud.gain adds up over the outputs. `order` is negative if any breaks the constraint. */
+typedef struct { double children, left_hessian, right_hessian, order; } Weighing;
+
+/* One output's share. `direction` is -1, 0 or 1. */
+SCALAR Weighing weigh(Search search, Sums left, double direction) {
     Sums right = sums_minus(search.node, left);
     Worth low = worth_of(search.newton, left, search.bounds);
     Worth high = worth_of(search.newton, right, search.bounds);
-    double children = low.score + high.score;
-    double gain = children - search.parent_score;
-    i64 fewest = left.count < right.count ? left.count : right.count;
-    double left_hessian = hessian_sum(search.newton, left);
-    double right_hessian = hessian_sum(search.newton, right);
-    double lightest = left_hessian < right_hessian ? left_hessian : right_hessian;
-    gain = gain > ROUNDING_NOISE * magnitude(children) ? gain : 0.0;
-    gain = direction * (high.value - low.value) >= 0.0 ? gain : 0.0;
+    Weighing weighing = {low.score + high.score, hessian_sum(search.newton, left),
+                         hessian_sum(search.newton, right), direction * (high.value - low.value)};
+    return weighing;
+}
+
+SCALAR Weighing weighings_plus(Weighing a, Weighing b) {
+    Weighing sum = {a.children + b.children, a.left_hessian + b.left_hessian,
+                    a.right_hessian + b.right_hessian, a.order < b.order ? a.order : b.order};
+    return sum;
+}
+
+/* The rest of Bud.gain. `parent_score` is that of all outputs together. */
+SCALAR double gain_of(Search search, Weighing total, double parent_score, i64 n_left) {
+    double gain = total.children - parent_score;
+    i64 n_right = search.node.count - n_left, fewest = n_left < n_right ? n_left : n_right;
+    double lightest = total.left_hessian < total.right_hessian ? total.left_hessian : total.right_hessian;
+    gain = gain > ROUNDING_NOISE * magnitude(total.children) ? gain : 0.0;
+    gain = total.order >= 0.0 ? gain : 0.0;
     gain = lightest >= search.min_child_hess ? gain : 0.0;
     return fewest >= search.min_data_in_leaf ? gain : 0.0;
+}
+
+/* Bud.gain for one output. */
+SCALAR double split_gain(Search search, Sums left, double direction) {
+    return gain_of(search, weigh(search, left, direction), search.parent_score, left.count);
 }
 
 /* ---- categories.py ---- */

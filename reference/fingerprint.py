@@ -49,7 +49,7 @@ def checksum(pieces: Iterable[bytes]) -> str:
 
 
 def numbers_of(examples: Examples) -> Iterator[bytes]:
-    """Every row, then the labels, weights and offsets, as float64 with one zero and one NaN."""
-    for values in (*examples.table.rows, examples.labels, examples.weights, examples.offsets):
+    """The rows, their labels, the weights and offsets, as float64 with one zero and one NaN."""
+    for values in (*examples.table.rows, *examples.labels, examples.weights, examples.offsets):
         plain = [math.nan if math.isnan(value) else value + 0.0 for value in values]
         yield struct.pack(f"<{len(plain)}d", *plain)

@@ -87,7 +87,7 @@ def column_groups(table: Table, n_threads: int) -> list[range]:
 
 def slot_room(table: Table, plan: Plan) -> int:
     """How many codes a shared slot may have. Each costs a node about as much as two rows do."""
-    return min(BYTE, table.n_rows >> (min(plan.params.max_depth, 12) + 1))
+    return min(BYTE, table.n_rows >> (min(plan.max_depth, 12) + 1))
 
 
 def share_slots(n_codes: list[int], has_missing: list[bool], room: int) -> list[list[int]]:

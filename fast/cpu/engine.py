@@ -19,6 +19,17 @@ class CpuEngine:
 
     def __init__(self, kernels: ModuleType, crew: Any, job: Job[Examples]) -> None:
         plan, params = job.plan, job.plan.params
+        if (
+            params.grower != "depthwise"
+            or params.splitter == "random"
+            or params.vector_leaves
+            or params.max_leaves
+            or params.max_bin > 255
+            or params.sampler == "goss"
+            or params.node_feature_fraction < 1.0
+            or params.interaction_constraints
+        ):
+            raise NotImplementedError("the CPU backend does not have this way to grow yet")
         self.rate = params.learning_rate
         self.training = ScoredSet(kernels, crew, plan, job.training)
         self.evaluation = [ScoredSet(kernels, crew, plan, examples) for examples in job.evaluation]
@@ -39,20 +50,20 @@ class CpuEngine:
             splitter = exact_splitter(kernels, crew, table, plan, wide)
         self.grower = kernels.Grower(plan, splitter)
 
-    def mean(self, term: Term, base: float, output: int = 0) -> float:
+    def mean(self, term: Term, base: float, output: int) -> float:
         return float(self.training.rows.mean(term, base, output))
 
-    def residual_quantile(self, alpha: float) -> float:
-        return float(self.training.rows.quantile(Term.RESIDUAL, alpha))
+    def residual_quantile(self, alpha: float, output: int) -> float:
+        return float(self.training.rows.quantile(Term.RESIDUAL, alpha, output))
 
     def start(self, forest: Forest) -> None:
         for scored in [self.training, *self.evaluation]:
             scored.start(forest)
         self.grower.start()
 
-    def grow(self, round_index: int, output: int) -> Tree:
+    def grow(self, round_index: int, outputs: range) -> Tree:
         packed, sets = self.grower.grow(round_index)
-        return Tree(packed, self.rate, output, sets)
+        return Tree(packed, self.rate, outputs.start, sets)
 
     def add(self, tree: Tree) -> None:
         self.grower.add(tree.packed, tree.rate)

@@ -68,7 +68,7 @@ cdef class Grower:
         self.n_leaves, sets = 0, []
         self.write_subtree(&self.buds[0], nodes, 0, sets)
         if self.renewal is not None:
-            self.renewal.renew(self.leaves, self.n_leaves)
+            self.renewal.renew(self.leaves, self.n_leaves, self.output)
         for leaf in range(self.n_leaves):
             nodes[self.leaves[leaf].node].value = self.leaves[leaf].value
         return packed, tuple(sets)

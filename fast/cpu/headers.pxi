@@ -4,7 +4,7 @@ cdef extern from "scalar.h" nogil:
     ctypedef long long i64
     ctypedef unsigned long long u64
 
-    enum: MSE, LOGLOSS, MAE, HUBER, QUANTILE, POISSON, SOFTMAX
+    enum: MSE, LOGLOSS, MAE, HUBER, QUANTILE, POISSON, SOFTMAX, GAMMA, TWEEDIE
 
     ctypedef struct Sums:
         i64 gradient, hessian, count
@@ -47,7 +47,7 @@ cdef extern from "scalar.h" nogil:
 
     double link_of(int kind, double score)
     double gradient_of(int kind, double setting, double score, double label)
-    double hessian_of(int kind, double setting, double score)
+    double hessian_of(int kind, double setting, double score, double label)
     double loss_of(int kind, double setting, double score, double label)
     double term_of(int term, int kind, double setting, double score, double label)
 

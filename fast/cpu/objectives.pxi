@@ -48,7 +48,7 @@ cdef class Derivatives:
     def __init__(self, ScoredSet rows):
         self.rows, self.arena = rows, Arena()
         self.values = <Derivative*>rows.scratch
-        self.has_unit_hessian = not rows.weights and rows.kind not in (LOGLOSS, POISSON, SOFTMAX)
+        self.has_unit_hessian = not rows.weights and rows.kind in (MSE, MAE, HUBER, QUANTILE)
         self.units = <Units*>self.arena.keep(np.full((rows.n_outputs, 2), unit_below(1.0)))
         if rows.kind == SOFTMAX:
             self.normalisers = <double*>self.arena.take(rows.n_rows * sizeof(double))
@@ -104,6 +104,10 @@ cdef class Derivatives:
             self.compute_as(QUANTILE, shard)
         elif self.rows.kind == POISSON:
             self.compute_as(POISSON, shard)
+        elif self.rows.kind == GAMMA:
+            self.compute_as(GAMMA, shard)
+        elif self.rows.kind == TWEEDIE:
+            self.compute_as(TWEEDIE, shard)
         else:
             if self.output == 0:
                 self.normalise(shard)
@@ -124,10 +128,10 @@ cdef class Derivatives:
     cdef inline void compute_weighted_as(self, int kind, bint weighted, int shard) noexcept nogil:
         cdef const double* scores = self.rows.scores + self.output * self.rows.n_rows
         cdef const double* normalisers = self.normalisers
-        cdef const double* labels = self.rows.labels
+        cdef const double* labels = self.rows.labels_of(self.output)
         cdef const double* weights = self.rows.weights
         cdef Derivative* values = self.values
-        cdef double setting = self.rows.setting, output = self.output
+        cdef double setting = self.rows.settings[self.output], output = self.output
         cdef double score, label, weight, gradient, hessian
         cdef double gradient_scale = 1.0 / self.units[self.output].gradient
         cdef double hessian_scale = 1.0 / self.units[self.output].hessian
@@ -141,7 +145,7 @@ cdef class Derivatives:
             if kind == SOFTMAX:
                 score, label = score - normalisers[row], 1.0 if label == output else 0.0
             gradient = gradient_of(kind, setting, score, label) * weight
-            hessian = hessian_of(kind, setting, score) * weight
+            hessian = hessian_of(kind, setting, score, label) * weight
             gradient_peak = max(gradient_peak, bits_of(magnitude(gradient)))
             hessian_peak = max(hessian_peak, bits_of(hessian))
             whole_gradient = nearest_units(gradient, gradient_scale)

@@ -9,7 +9,7 @@ import numpy as np
 
 from bonsai.fast.cpu.threads import threads_for
 from bonsai.fast.data import Floats, shaped, starting_scores
-from bonsai.fast.objectives import kind_of
+from bonsai.fast.objectives import link_kind_of
 from bonsai.fast.protocol import Leaves
 from bonsai.fast.table import Table
 from bonsai.reference.forest import Column, Forest, Tree
@@ -26,7 +26,7 @@ class CpuPredictor:
     def __init__(self, kernels: ModuleType, forest: Forest) -> None:
         self.kernels = kernels
         self.forest = forest
-        self.kind = kind_of(forest.objective)
+        self.kind = link_kind_of(forest.objective)
         self.walkers: dict[bytes, Any] = {}
 
     def __call__(

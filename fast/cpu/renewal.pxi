@@ -16,6 +16,7 @@ cdef class Renewal:
     cdef double* weights
     cdef Leaf* leaves
     cdef i64 n_leaves
+    cdef int output
     cdef uint32_t* starts  # where each shard's rows of each leaf go
 
     def __init__(self, Partition partition):
@@ -23,12 +24,12 @@ cdef class Renewal:
         if self.rows.weights:
             self.weights = <double*>self.arena.take(self.rows.n_rows * sizeof(double))
 
-    cdef int renew(self, Leaf* leaves, i64 n_leaves) except -1:
+    cdef int renew(self, Leaf* leaves, i64 n_leaves, int output) except -1:
         cdef Arena arena = Arena()
         cdef i64 leaf, start = 0
         cdef int shard, n_shards = self.partition.n_shards
         cdef Span span
-        self.leaves, self.n_leaves = leaves, n_leaves
+        self.leaves, self.n_leaves, self.output = leaves, n_leaves, output
         self.starts = <uint32_t*>arena.take(n_leaves * n_shards * sizeof(uint32_t))
         with nogil:
             for leaf in range(n_leaves):
@@ -41,8 +42,8 @@ cdef class Renewal:
         return 0
 
     cdef void collect_shard(self, int shard, int worker) noexcept nogil:
-        cdef const double* labels = self.rows.labels
-        cdef const double* scores = self.rows.scores
+        cdef const double* labels = self.rows.labels_of(self.output)
+        cdef const double* scores = self.rows.scores + self.output * self.rows.n_rows
         cdef double* residuals = self.rows.scratch
         cdef const uint32_t* rows
         cdef i64 leaf, i, start
@@ -60,7 +61,7 @@ cdef class Renewal:
         cdef Leaf* leaf = &self.leaves[index]
         cdef double* residuals = self.rows.scratch + leaf.rows_before
         cdef double* weights = <double*>weights_from(self.weights, leaf.rows_before)
-        cdef double setting = self.rows.setting, middle
+        cdef double setting = self.rows.settings[self.output], middle
         cdef i64 i, n = leaf.n_rows
         if n == 0:
             return

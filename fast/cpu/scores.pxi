@@ -2,60 +2,6 @@
 #
 # Scores lie output after output, each with all its rows.
 
-cdef void fill_normalisers(
-    const double* scores, i64 stride, int n_outputs, i64 n, double* normalisers
-) noexcept nogil:
-    """`normaliser` of `n` rows, a few hundred at a time so that the loops run along the rows."""
-    cdef double greatest[256]
-    cdef double totals[256]
-    cdef i64 size, row
-    cdef int output
-    while n > 0:
-        size = min(n, 256)
-        for row in range(size):
-            greatest[row], totals[row] = scores[row], 0.0
-        for output in range(1, n_outputs):
-            for row in range(size):
-                greatest[row] = max(greatest[row], scores[output * stride + row])
-        for output in range(n_outputs):
-            for row in range(size):
-                totals[row] += own_exp(scores[output * stride + row] - greatest[row])
-        for row in range(size):
-            normalisers[row] = greatest[row] + own_log(totals[row])
-        scores, normalisers, n = scores + size, normalisers + size, n - size
-
-
-cdef void fill_links(int kind, const double* scores, double* linked, i64 n) noexcept nogil:
-    cdef i64 i
-    if kind == LOGLOSS:
-        for i in range(n):
-            linked[i] = link_of(LOGLOSS, scores[i])
-    elif kind == POISSON:
-        for i in range(n):
-            linked[i] = link_of(POISSON, scores[i])
-    elif linked != scores:
-        memcpy(linked, scores, n * sizeof(double))
-
-
-def apply_link(int kind, double[:, :] scores):
-    """`linked`, in place, on a block whose rows are adjacent."""
-    cdef i64 row, n = scores.shape[1], stride = scores.strides[0] // sizeof(double)
-    cdef double* values = &scores[0, 0]
-    cdef double[::1] normalisers
-    cdef int output
-    if kind != SOFTMAX:
-        with nogil:
-            fill_links(kind, values, values, n)
-        return
-    normalisers = np.empty(n)
-    with nogil:
-        fill_normalisers(values, stride, scores.shape[0], n, &normalisers[0])
-        for output in range(scores.shape[0]):
-            for row in range(n):
-                values[row] = link_of(SOFTMAX, values[row] - normalisers[row])
-            values += stride
-
-
 cdef inline void fill_losses_as(
     int kind, double setting, const double* labels, double* values, i64 n
 ) noexcept nogil:
@@ -78,6 +24,10 @@ cdef void fill_losses(
         fill_losses_as(HUBER, setting, labels, values, n)
     elif kind == QUANTILE:
         fill_losses_as(QUANTILE, setting, labels, values, n)
+    elif kind == GAMMA:
+        fill_losses_as(GAMMA, setting, labels, values, n)
+    elif kind == TWEEDIE:
+        fill_losses_as(TWEEDIE, setting, labels, values, n)
     else:
         fill_losses_as(POISSON, setting, labels, values, n)
 
@@ -89,20 +39,24 @@ cdef class ScoredSet:
     cdef Crew crew
     cdef Arena arena
     cdef Mean averager
-    cdef int kind, n_outputs, n_shards
-    cdef double setting
+    cdef int kind, n_outputs, n_targets, n_shards
+    cdef const double* settings  # of each output
     cdef i64 n_rows
     cdef const double* labels
     cdef const double* weights
     cdef const double* offsets
     cdef double* scores
     cdef double* scratch  # a number a row, which nobody may expect to last
-    cdef int term, output, loss_kind  # what the running job puts there
-    cdef double base, loss_setting
+    cdef int term, output, loss_kind, link_kind  # what the running job puts there
+    cdef double base
+    cdef const double* loss_settings
+    cdef double* blocks  # for each worker, the scores of LINK_ROWS rows
 
-    def __init__(self, Crew crew, int kind, double setting, examples, scores):
-        self.crew, self.kind, self.setting, self.arena = crew, kind, setting, Arena()
+    def __init__(self, Crew crew, int kind, settings, examples, scores):
+        self.crew, self.kind, self.arena = crew, kind, Arena()
+        self.settings = <double*>self.arena.keep(settings)
         self.n_outputs, self.n_rows = scores.shape
+        self.n_targets = examples.labels.size // self.n_rows
         self.n_shards = count_shards(self.n_rows, crew.size)
         self.averager = Mean(crew, self.n_rows, examples.weights)
         self.labels = <double*>self.arena.keep(examples.labels)
@@ -110,6 +64,10 @@ cdef class ScoredSet:
         self.offsets = <double*>self.arena.keep(examples.offsets)
         self.scores = <double*>self.arena.keep(scores)
         self.scratch = <double*>self.arena.take(self.n_rows * sizeof(double))
+        self.blocks = <double*>self.arena.take(crew.size * self.n_outputs * LINK_ROWS * sizeof(double))
+
+    cdef inline const double* labels_of(self, int output) noexcept nogil:
+        return self.labels + output % self.n_targets * self.n_rows
 
     cdef inline i64 first_row(self, int shard) noexcept nogil:
         return share_start(self.n_rows, self.n_shards, shard)
@@ -124,15 +82,15 @@ cdef class ScoredSet:
         self.term, self.base, self.output = term, base, output
         return self.mean_by(<Task>ScoredSet.fill_terms)
 
-    def loss(self, int kind, double setting):
-        """The mean loss under some objective: of the scores if it has a link, else after ours."""
-        self.loss_kind, self.loss_setting = kind, setting
+    def loss(self, int kind, const double[::1] settings, int link_kind):
+        """The mean loss under some objective, of the scores after some link."""
+        self.loss_kind, self.loss_settings, self.link_kind = kind, &settings[0], link_kind
         return self.mean_by(<Task>ScoredSet.fill_losses)
 
     def accuracy(self):
         return self.mean_by(<Task>ScoredSet.fill_hits)
 
-    def quantile(self, int term, double alpha):
+    def quantile(self, int term, double alpha, int output):
         """The weighted quantile of a term, at a base of 0."""
         cdef Arena arena = Arena()
         cdef double* weights = NULL
@@ -140,7 +98,7 @@ cdef class ScoredSet:
         if self.weights:
             weights = <double*>arena.take(self.n_rows * sizeof(double))
             memcpy(weights, self.weights, self.n_rows * sizeof(double))
-        self.term, self.base = term, 0.0
+        self.term, self.base, self.output = term, 0.0, output
         with nogil:
             self.crew.run(<Task>ScoredSet.fill_terms, <void*>self, self.n_shards)
             result = quantile_of(self.scratch, weights, self.n_rows, alpha)
@@ -148,11 +106,12 @@ cdef class ScoredSet:
 
     cdef void fill_terms(self, int shard, int worker) noexcept nogil:
         cdef i64 row
-        cdef double score, label
+        cdef double score, label, setting = self.settings[self.output]
+        cdef const double* labels = self.labels_of(self.output)
         for row in range(self.first_row(shard), self.first_row(shard + 1)):
             score = self.base + (self.offsets[row] if self.offsets else 0.0)
-            label = <double>(self.labels[row] == self.output) if self.kind == SOFTMAX else self.labels[row]
-            self.scratch[row] = term_of(self.term, self.kind, self.setting, score, label)
+            label = <double>(labels[row] == self.output) if self.kind == SOFTMAX else labels[row]
+            self.scratch[row] = term_of(self.term, self.kind, setting, score, label)
 
     cdef void fill_losses(self, int shard, int worker) noexcept nogil:
         cdef i64 row, first = self.first_row(shard), n = self.first_row(shard + 1) - first
@@ -163,9 +122,32 @@ cdef class ScoredSet:
             fill_normalisers(scores, self.n_rows, self.n_outputs, n, losses)
             for row in range(n):
                 losses[row] -= scores[<i64>labels[row] * self.n_rows + row]
-        else:
-            fill_links(MSE if self.loss_kind == self.kind else self.kind, scores, losses, n)
-            fill_losses(self.loss_kind, self.loss_setting, labels, losses, n)
+            return
+        while n > 0:
+            self.fill_mean_losses(first, min(n, LINK_ROWS), worker)
+            first, n = first + LINK_ROWS, n - LINK_ROWS
+
+    cdef void fill_mean_losses(self, i64 first, i64 n, int worker) noexcept nogil:
+        """`mean_loss` of a block of rows."""
+        cdef double* block = self.blocks + worker * self.n_outputs * LINK_ROWS
+        cdef double* totals = <double*>memset(self.scratch + first, 0, n * sizeof(double))
+        cdef double n_outputs = self.n_outputs
+        cdef i64 row, output
+        for output in range(self.n_outputs):
+            memcpy(
+                block + output * LINK_ROWS, self.scores + output * self.n_rows + first, n * sizeof(double)
+            )
+        link_block(self.link_kind, block, LINK_ROWS, self.n_outputs, n)
+        for output in range(self.n_outputs):
+            fill_losses(
+                self.loss_kind, self.loss_settings[output], self.labels_of(output) + first, block, n
+            )
+            for row in range(n):
+                totals[row] += block[row]
+            block += LINK_ROWS
+        if self.n_outputs > 1:
+            for row in range(n):
+                totals[row] /= n_outputs
 
     cdef void fill_hits(self, int shard, int worker) noexcept nogil:
         """`is_right`."""

@@ -7,9 +7,9 @@ import numpy as np
 
 from bonsai.fast.cpu.predict import RunningScores
 from bonsai.fast.data import Examples, Floats, shaped, starting_scores
-from bonsai.fast.objectives import kind_of, loss_behind, setting_of
-from bonsai.reference.forest import Forest
-from bonsai.reference.monitor import Outcomes
+from bonsai.fast.objectives import kind_of, link_kind_of, settings_of
+from bonsai.reference.forest import Forest, Objective
+from bonsai.reference.monitor import ERRORS, Outcomes, loss_behind
 from bonsai.reference.plan import Plan
 from bonsai.reference.summation import unit_below
 
@@ -26,7 +26,7 @@ class ScoredSet:
             kernels, crew, examples.table, plan.columns, objective.n_outputs
         )
         self.rows = kernels.ScoredSet(
-            crew, kind_of(objective), setting_of(objective), examples, self.scores.values
+            crew, kind_of(objective), settings_of(objective), examples, self.scores.values
         )
 
     def start(self, forest: Forest) -> None:
@@ -40,15 +40,16 @@ class ScoredSet:
         if metric == "accuracy":
             return float(self.rows.accuracy())
         loss = loss_behind(metric, self.objective)
-        return float(self.rows.loss(kind_of(loss), setting_of(loss)))
+        link = link_kind_of(self.objective if metric in ERRORS else Objective("mse"))
+        return float(self.rows.loss(kind_of(loss), settings_of(loss), link))
 
     def outcomes(self) -> Outcomes:
         predictions = self.scores.values.copy()
-        self.kernels.apply_link(kind_of(self.objective), predictions)
+        self.kernels.apply_link(link_kind_of(self.objective), predictions)
         weights = self.examples.weights
         ones = np.ones(self.examples.n_rows)
         return Outcomes(
-            self.examples.labels, shaped(predictions), ones if weights is None else weights
+            self.examples.labels.T, shaped(predictions), ones if weights is None else weights
         )
 
     def area_under_curve(self) -> float:

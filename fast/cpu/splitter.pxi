@@ -40,7 +40,7 @@ cdef class Splitter:
             shuffles=True,
         )
         self.directions = <double*>self.arena.keep(np.array(plan.directions, np.float64))
-        self.min_gain_to_split, self.max_depth = params.min_gain_to_split, params.max_depth
+        self.min_gain_to_split, self.max_depth = params.min_gain_to_split, plan.max_depth
         self.batch_size = MOST_FAMILIES
         self.bests = <Split*>self.arena.take(self.crew.size * 2 * MOST_FAMILIES * sizeof(Split))
         self.deck = <uint32_t*>self.arena.take(len(plan.columns) * sizeof(uint32_t))

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bonsai import fast
-from bonsai.fast.data import Floats, Loaded, read_table, read_vector
+from bonsai.fast.data import Floats, Loaded, read_labels, read_table, read_vector
 from bonsai.fast.dataset import labelled, labelled_sets
 from bonsai.folds import holdout
 from bonsai.reference import data, limits
@@ -44,7 +44,7 @@ class Targets:
     def of(cls, y: Any, sample_weight: Any, objective: Objective, n_rows: int) -> Self:
         """Read and check them as a fit would."""
         numbers, objective = numbered(y, objective)
-        labels, weights = read_vector(numbers, data.label_range(objective), n_rows), np.ones(n_rows)
+        labels, weights = read_labels(numbers, objective, n_rows).T, np.ones(n_rows)
         if sample_weight is not None:
             weights = read_vector(sample_weight, data.WEIGHTS, n_rows)
         data.check_rows_remain(n_rows, int(np.count_nonzero(weights)))
@@ -81,7 +81,7 @@ def train(
     checked = parse_params(params)
     init = None if init_model is None else forest_of(init_model)
     table = X if isinstance(X, Loaded) else Loaded(read_table(X, init.columns if init else ()))
-    targets = Targets.of(y, sample_weight, objective_of(checked, init), table.table.n_rows)
+    targets = Targets.of(y, sample_weight, objective_of(checked, init, y), table.table.n_rows)
 
     settings = {"tree.min_data_in_leaf": row_minimum(checked, targets), **dict(params)}
     searching, plain = with_early_stopping(settings, checked, targets), unwatched(settings, checked)
@@ -119,7 +119,7 @@ def train(
 
 def row_minimum(params: Params, targets: Targets) -> int:
     """The default `tree.min_data_in_leaf`, or less on a table that it would leave few leaves."""
-    seen_by_a_tree = int(len(targets.counted) * params.subsample)
+    seen_by_a_tree = int(len(targets.counted) * params.sampled_share)
     return max(1, min(Params.min_data_in_leaf, seen_by_a_tree // LEAST_LEAVES))
 
 
@@ -127,7 +127,9 @@ def with_early_stopping(
     settings: dict[str, Any], params: Params, targets: Targets
 ) -> dict[str, Any]:
     """The settings of a fit that looks for the best round."""
-    n_outputs = int(targets.labels.max()) + 1 if params.objective == "softmax" else 1
+    n_outputs = len(params.quantile_alpha) * targets.labels[0].size
+    if params.objective == "softmax":
+        n_outputs = int(targets.labels.max()) + 1
     return {
         "booster.n_iters": min(MOST_ROUNDS, limits.TREES // n_outputs),
         **settings,
@@ -142,6 +144,8 @@ def unwatched(settings: dict[str, Any], params: Params) -> dict[str, Any]:
         idle.add("objective.huber_delta")
     if params.objective != "quantile":
         idle.add("objective.quantile_alpha")
+    if params.objective != "tweedie":
+        idle.add("objective.tweedie_power")
     return {key: value for key, value in settings.items() if key not in idle}
 
 
@@ -153,7 +157,7 @@ def held_out(params: Params, targets: Targets) -> NDArray[np.bool_] | None:
     labels = targets.labels[rows]
     classes = np.round(labels) if params.objective in CLASSIFIERS else None
     learnt, held = holdout(len(rows), HELD_OUT, params.random_seed, classes)
-    can_split = len(learnt) * params.subsample >= 2 * params.min_data_in_leaf
+    can_split = len(learnt) * params.sampled_share >= 2 * params.min_data_in_leaf
     if not (can_split and varies(labels[learnt]) and varies(labels[held])):
         return None
     is_held = np.zeros(len(targets.labels), bool)

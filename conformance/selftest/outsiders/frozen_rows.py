@@ -8,11 +8,11 @@ from bonsai.reference.sampling import sample_rows
 
 
 class FreezingEngine(ReferenceEngine):
-    def grow(self, round_index, output):
+    def grow(self, round_index, outputs):
         rows = self.training.rows
         sampled = set(sample_rows(self.plan.params, round_index, len(rows)))
         self.frozen = [(row, row.scores[:]) for i, row in enumerate(rows) if i not in sampled]
-        return super().grow(round_index, output)
+        return super().grow(round_index, outputs)
 
     def add(self, tree):
         super().add(tree)

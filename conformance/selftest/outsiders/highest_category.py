@@ -6,8 +6,8 @@ from bonsai import reference
 from bonsai.reference.categories import ranking
 
 
-def reversed_ties(by_code, newton, least_rows):
-    ranked = ranking(by_code, newton, least_rows)
+def reversed_ties(by_code, newton):
+    ranked = ranking(by_code, newton)
     return sorted(ranked, key=lambda code: (newton.ratio(by_code[code]), -code))
 
 

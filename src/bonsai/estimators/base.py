@@ -17,7 +17,7 @@ from bonsai.fast.data import Floats
 from bonsai.fast.dataset import completed, labelled_sets
 from bonsai.fast.table import is_on_gpu
 from bonsai.reference.boosting import Callback
-from bonsai.reference.data import EvalSet
+from bonsai.reference.data import EvalSet, count_targets
 from bonsai.reference.forest import Category
 from bonsai.reference.job import InitModel
 from bonsai.reference.params import FIELDS, Params, read_setting
@@ -50,7 +50,9 @@ class BonsaiEstimator(BaseEstimator, ABC):
 
     grower: str = Params.grower
     splitter: str = Params.splitter
-    max_depth: int = Params.max_depth
+    vector_leaves: bool = Params.vector_leaves
+    max_depth: int | None = Params.max_depth
+    max_leaves: int | None = Params.max_leaves
     min_data_in_leaf: int = Params.min_data_in_leaf
     min_child_hess: float = Params.min_child_hess
     min_gain_to_split: float = Params.min_gain_to_split
@@ -58,12 +60,16 @@ class BonsaiEstimator(BaseEstimator, ABC):
     lambda_l2: float = Params.lambda_l2
     max_delta_step: float | None = Params.max_delta_step
     feature_fraction: float = Params.feature_fraction
+    node_feature_fraction: float = Params.node_feature_fraction
+    interaction_constraints: Sequence[Sequence[int | str]] | None = Params.interaction_constraints
     monotone_constraints: Sequence[int] | Mapping[Any, int] | None = Params.monotone_constraints
     min_data_per_category: int | None = Params.min_data_per_category
     category_penalty: float = Params.category_penalty
 
     sampler: str = Params.sampler
     subsample: float = Params.subsample
+    top_rate: float = Params.top_rate
+    other_rate: float = Params.other_rate
 
     max_bin: int = Params.max_bin
     cuts: Mapping[Any, Sequence[float]] | None = Params.cuts
@@ -88,7 +94,10 @@ class BonsaiEstimator(BaseEstimator, ABC):
     ) -> Self:
         """Fit `model_`. The arguments are those of `bonsai.train`."""
         training = completed(EvalSet(checked_features(X, self), y, sample_weight, offset))
-        if not is_on_gpu(training.y):
+        has_targets = (
+            self.__sklearn_tags__().target_tags.multi_output and count_targets(training.y) > 1
+        )
+        if not (is_on_gpu(training.y) or has_targets):
             training = training._replace(y=column_or_1d(training.y, warn=True))
         task = self._task(training, labelled_sets(eval_set))
         self.model_ = (auto.train if self._is_auto() else fast.train)(

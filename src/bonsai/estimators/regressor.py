@@ -5,6 +5,7 @@ from typing import Any
 
 from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
+from sklearn.utils import Tags
 
 from bonsai.estimators.base import BonsaiEstimator, Task
 from bonsai.fast.data import Floats
@@ -26,7 +27,7 @@ class BonsaiRegressor(RegressorMixin, BonsaiEstimator):
     """
 
     def predict(self, X: Any, *, offset: Any = None) -> Floats:
-        """One number a row, in the label's scale."""
+        """One number a row, or one for each target or quantile, in the label's scale."""
         return self._predict(X, offset)
 
     def staged_predict(self, X: Any, *, offset: Any = None) -> Iterator[Floats]:
@@ -41,3 +42,8 @@ class BonsaiRegressor(RegressorMixin, BonsaiEstimator):
         if self.objective == "softmax":
             raise ValueError("objective is 'softmax', which predicts classes; use BonsaiClassifier")
         return Task(training, evaluation)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
