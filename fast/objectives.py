@@ -14,7 +14,7 @@ def kind_of(objective: Objective) -> int:
 
 
 def link_kind_of(objective: Objective) -> int:
-    """The kind for `linked`, which sorts several quantiles but not one quantile of several targets."""
+    """The kind for `linked`, which sorts several quantiles, but not several targets."""
     is_plain = objective.name == "quantile" and len(objective.quantile_alpha) == 1
     return kind_of(Objective("mse") if is_plain else objective)
 

@@ -29,7 +29,7 @@ class Engine(Statistics, Measurer, Protocol):
         """Set the score of every training and evaluation row to the forest's."""
 
     def grow(self, round_index: int, outputs: range) -> Tree:
-        """Grow these outputs' tree on the scores that the round began with, and renew its leaves."""
+        """Grow these outputs' tree on the scores that the round began with, and renew it."""
 
     def add(self, tree: Tree) -> None:
         """Advance every score by the tree just grown, whose leaf values may have been changed."""

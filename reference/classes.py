@@ -65,5 +65,5 @@ def check_count(objective: Objective) -> None:
         )
     if objective.n_outputs > limits.CLASSES:
         raise ValueError(
-            f"there are {objective.n_outputs:,} targets or quantiles; the limit is {limits.CLASSES:,}"
+            f"{objective.n_outputs:,} targets or quantiles pass the limit of {limits.CLASSES:,}"
         )

@@ -116,7 +116,7 @@ def count_targets(y: Any) -> int:
     """The columns of `y`."""
     if hasattr(y, "shape"):
         return max(1, y.shape[1]) if len(y.shape) == 2 else 1
-    first = next(iter(y), None) if is_sequence(y) else None
+    first: Any = next(iter(y), None) if is_sequence(y) else None
     return max(1, len(first)) if is_sequence(first) else 1
 
 

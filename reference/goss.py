@@ -1,4 +1,4 @@
-"""Gradient-based one-side sampling: keep the rows of large gradient, and a few to stand for the rest."""
+"""Gradient-based one-side sampling: the rows of large gradient, and a few for the rest."""
 
 import math
 from typing import Final

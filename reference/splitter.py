@@ -32,7 +32,7 @@ class Splitter:
     def offered(self, bud: Bud) -> list[int]:
         """A sample of the tree's features that share an interaction group with the bud's path."""
         groups = [group for group in self.plan.groups if group.issuperset(bud.path)]
-        allowed = [f for f in self.features if any([f in group for group in groups])]
+        allowed = [f for f in self.features if any(f in group for group in groups)]
         return sample_node_features(self.plan.params, bud.key, allowed)
 
     def best_on(self, feature: int, buds: list[Bud]) -> Split | None:

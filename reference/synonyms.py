@@ -28,7 +28,7 @@ KEYS: Final = inverted(
         "tree.max_depth": "depth",
         "tree.max_leaves": "num_leaves max_leaf_nodes",
         "tree.vector_leaves": "multi_strategy",
-        "tree.node_feature_fraction": "colsample_bynode colsample_bylevel feature_fraction_bynode max_features",
+        "tree.node_feature_fraction": "colsample_bynode feature_fraction_bynode max_features",
         "tree.interaction_constraints": "interaction_cst",
         "objective.tweedie_power": "tweedie_variance_power variance_power",
         "tree.min_data_in_leaf": "min_child_samples min_samples_leaf min_data",
