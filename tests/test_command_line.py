@@ -233,6 +233,17 @@ def test_help_loads_nothing_heavy():
     assert run_python(script).endswith("loaded []")
 
 
+def test_the_program_runs_without_loading_pandas(cli):
+    script = """
+        import atexit, os, sys
+        from bonsai.cli import main
+        os.chdir(sys.argv.pop())
+        atexit.register(lambda: print("pandas" in sys.modules))
+        main()
+    """
+    assert run_python(script, *FIT.split(), Path.cwd()).endswith("False")
+
+
 @pytest.mark.parametrize("how", ["closed pipe", "Ctrl-C"])
 def test_an_interruption_is_quiet(cli, houses, how):
     cli(FIT)

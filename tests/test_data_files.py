@@ -30,7 +30,7 @@ def saved(tmp_path):
 
 def read(path, categorical=(), **dialect):
     file = DataFile(path, Dialect(**dialect))
-    return file.inferred(file.whole(file.names), categorical).to_pydict()
+    return file.inferred(file.whole(file.names, categorical), categorical).to_pydict()
 
 
 def read_for(path, *columns, **dialect):
@@ -147,6 +147,22 @@ def test_the_whole_column_decides_and_not_a_sample(saved):
     for reader in (read, lambda path: read_for(path, Column("x", "float64"))):
         with pytest.raises(ValueError, match="line 300002: column 'x' holds 'twelve'"):
             reader(saved(rows + "twelve,1\n"))
+
+
+@pytest.mark.parametrize(
+    ("last", "value"), [("NA", None), ('"1,000.5"', 1000.5), (" 2 ", 2.0), ("", None)]
+)
+def test_a_late_cell_is_read_like_an_early_one(saved, last, value):
+    rows = "x,y\n" + "0.5,1\n" * 500
+    assert read(saved(f"{rows},\n{last},1\n"))["x"] == [0.5] * 500 + [value]
+    with pytest.raises(ValueError, match="line 503: column 'x' holds 'half'"):
+        read(saved(f"{rows}{last},1\nhalf,1\n"))
+
+
+def test_quoted_line_ends_may_begin_far_into_a_file(saved):
+    text = "line\n" * 100_000 + "end"
+    content = '"x","y"\n' + "0.5,a\n" * 300_000 + f'1.5,"{text}"\n' * 3
+    assert read(saved(content))["y"][-4:] == ["a", text, text, text]
 
 
 @pytest.mark.parametrize(

@@ -50,8 +50,17 @@ def explanation(problem: Exception) -> str:
     return f"out of memory {problem}" if isinstance(problem, MemoryError) else str(problem)
 
 
+class WithoutPandas:
+    """Arrow imports pandas wherever it is installed, which would double a small command's time."""
+
+    def find_spec(self, name: str, path: object, target: object = None) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError("the command line does not load pandas", name=name)
+
+
 def main() -> NoReturn:
     """The program. Output is UTF-8 in any locale, and a `kill` leaves no scratch file behind."""
     sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(SIGNALLED + number))
+    sys.meta_path.insert(0, WithoutPandas())
     sys.exit(run())

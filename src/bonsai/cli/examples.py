@@ -13,8 +13,8 @@ from bonsai.cli.messages import listed, say
 from bonsai.fast.cpu.threads import allowed_threads
 from bonsai.files.columns import TRUTH
 from bonsai.files.numbers import count, matches
-from bonsai.files.reader import DataFile, is_text
-from bonsai.files.source import Dialect
+from bonsai.files.reader import DataFile
+from bonsai.files.source import Dialect, is_text
 from bonsai.reference.classes import CLASSIFIERS
 from bonsai.reference.data import EvalSet
 from bonsai.reference.forest import Category, Column, Kind
@@ -114,7 +114,7 @@ def for_training(
     named = [*categorical, *(by_name(x, features) for x in checked.categorical or ())]
     declared = [file.find(name, "to make categorical") for name in named]
 
-    stored = file.whole([*features, *headings.values()])
+    stored = file.whole([*features, *headings.values()], declared)
     table = file.inferred(stored.select([*features, headings["y"]]), declared)
     numeric = {name: number_column(name) for role, name in headings.items() if role != "y"}
     rest = table.select([headings["y"]])
@@ -209,6 +209,7 @@ def for_measuring(
     rest = {name: number_column(name) for name in headings.values()}
     if any(isinstance(value, str) for value in classes):
         rest[headings["y"]] = Column(headings["y"], "float64", "category", tuple(classes))
-    stored = file.whole([*features, *rest])
+    wanted = features | rest
+    stored = file.whole(list(wanted), [x for x in wanted if wanted[x].kind != "number"])
     X = file.as_trained(stored, features)
     return labelled(file, headings, X, file.as_trained(stored, rest))

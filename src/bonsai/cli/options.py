@@ -99,6 +99,8 @@ dialect = together(
     ),
     click.option("--decimal", type=click.Choice(["point", "comma"]), help="The decimal mark."),
     click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="Day or month first."),
-    click.option("--missing", metavar="WORD", multiple=True, help="One more word for missing."),
+    click.option(
+        "--missing", metavar="WORD", multiple=True, help="A word for missing. Repeatable."
+    ),
     click.option("--encoding", default="utf-8", callback=check_encoding, help="[default: utf-8]"),
 )

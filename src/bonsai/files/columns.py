@@ -92,6 +92,13 @@ class Spelling:
         values = None if self.has_own_missing else numbers.plain(texts)
         return numbers.plain(self.cleaned(texts)) if values is None else values
 
+    def has_decimals(self, head: pa.Array) -> bool:
+        """Whether a column begins with plain numbers, some of them fractions, and so is no code."""
+        if self.has_own_missing or self.decimal != "point":
+            return False
+        values = numbers.plain(head)
+        return values is not None and not is_all_whole(values)
+
     def inferred(self, name: str, texts: pa.Array, is_declared: bool) -> pa.Array:
         """A training column. One that is declared categorical is numbers only if all are."""
         values = self.plain_numbers(texts)
@@ -174,7 +181,9 @@ class Spelling:
                 return None
             alike = by_fold.get(folded(word), [])
             if len(alike) == 1 and not re.match(TRUTH, alike[0]):
-                self.note(f"column {column.name!r} has values in another letter case, read alike")
+                self.note(
+                    f"column {column.name!r} has values that were spelt otherwise in training"
+                )
             return alike[0] if len(alike) == 1 else word.strip()
 
         distinct = pc.unique(texts).drop_null()

@@ -1,9 +1,10 @@
 """CSV, TSV and their like, as columns of text."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
-from itertools import islice
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, Final
 
@@ -12,15 +13,13 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from bonsai.files.layout import LONGEST_CELL, Record, layout_of, records
-from bonsai.files.source import Dialect, Source, open_bytes
+from bonsai.files.source import Dialect, Source, is_text, open_bytes
 
 TOTAL: Final = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 
 
 class Delimited(Source):
     """A file of separated values."""
-
-    is_text = True
 
     def __init__(self, path: Path, dialect: Dialect) -> None:
         super().__init__(path)
@@ -29,6 +28,7 @@ class Delimited(Source):
         self.separator = layout.separator
         self.has_header = layout.lines_above > 0
         self.names = [name for name in layout.names if name]
+        self.positions = {name: position for position, name in enumerate(layout.names)}
         self.has_spaced_quotes = any(c.startswith(' "') for r in layout.sample for c in r.cells)
         self.are_quotes_checked = False
         if layout.title:
@@ -43,20 +43,46 @@ class Delimited(Source):
                 for batch in csv.open_csv(file, **self.options()):
                     yield self.chosen(self.tidied(pa.Table.from_batches([batch])), names)
 
-    def whole(self, names: list[str]) -> pa.Table:
+    def head(self, names: list[str]) -> pa.Table:
+        """These columns of the first rows."""
+        rows = [r.cells for r in self.layout.sample if len(r.cells) == len(self.layout.names)]
+        cells = [[row[self.positions[name]] or None for row in rows] for name in names]
+        return pa.table([pa.array(column, pa.string()) for column in cells], names)
+
+    def whole(self, names: list[str], numbers: Collection[str] = ()) -> pa.Table:
+        """The `numbers` skip the stage of text, unless one of their cells needs a closer look."""
         if not self.layout.sample:
             raise ValueError("it has a header but no rows")
-        with self.diagnosed(), open_bytes(self.path) as file:
-            table = self.tidied(csv.read_csv(file, **self.options()))
+        if numbers:
+            with suppress(pa.ArrowInvalid):
+                return self.chosen(self.read(numbers), names)
+        with self.diagnosed():
+            return self.chosen(self.read(()), names)
+
+    def read(self, numbers: Collection[str]) -> pa.Table:
+        options = self.options(numbers)
+        options["parse_options"].newlines_in_values = self.may_quote_line_ends()
+        with open_bytes(self.path) as file:
+            table = self.tidied(csv.read_csv(file, **options))
         self.check_for_totals(table)
-        return self.chosen(table, names)
+        return table
+
+    def may_quote_line_ends(self) -> bool:
+        """Without any such, Arrow can divide the file among threads before it has lexed it."""
+        with open_bytes(self.path) as file:
+            if not file.seekable() or self.encoding != "utf-8":
+                return True
+            blocks = iter(partial(file.read, LONGEST_CELL), b"")
+            below_header = next(blocks).split(b"\n", self.layout.lines_above)[-1]
+            return any(b'"' in block for block in chain([below_header], blocks))
 
     def place(self, row: int) -> str:
         return f"line {next(islice(self.body(), row, None)).first_line}"
 
-    def options(self) -> dict[str, Any]:
-        """Arrow knows the columns by position, and reads all as text."""
+    def options(self, numbers: Collection[str] = ()) -> dict[str, Any]:
+        """Arrow knows the columns by position, and reads all but the `numbers` as text."""
         positions = [str(position) for position in range(len(self.layout.names))]
+        floats = {str(self.positions[name]): pa.float64() for name in numbers}
         blank = f'{self.separator}" \t'
         return {
             "read_options": csv.ReadOptions(
@@ -71,26 +97,30 @@ class Delimited(Source):
                 invalid_row_handler=lambda row: "error" if row.text.strip(blank) else "skip",
             ),
             "convert_options": csv.ConvertOptions(
-                column_types=dict.fromkeys(positions, pa.string()),
+                column_types=dict.fromkeys(positions, pa.string()) | floats,
                 null_values=[""],
                 strings_can_be_null=True,
             ),
         }
 
     def chosen(self, table: pa.Table, names: list[str]) -> pa.Table:
-        positions = {name: position for position, name in enumerate(self.layout.names)}
-        columns = [table.column(positions[name]) for name in names]
+        columns = [table.column(self.positions[name]) for name in names]
         if self.has_spaced_quotes:  # to Arrow a quote that follows a space is part of the value
-            columns = [pc.replace_substring_regex(c, '^ +"(.*)"$', r"\1") for c in columns]
+            unquoted = partial(pc.replace_substring_regex, pattern='^ +"(.*)"$', replacement=r"\1")
+            columns = [unquoted(column) if is_text(column) else column for column in columns]
         return pa.table(columns, names)
 
     def tidied(self, table: pa.Table) -> pa.Table:
         """The table less its blank rows."""
-        if table.num_rows and "\n" in (table.columns[-1][-1].as_py() or ""):
+        if table.num_rows and "\n" in str(table.columns[-1][-1].as_py()):
             self.check_quotes_close()
         is_blank = None
         for column in table.columns:
-            is_empty = pc.fill_null(pc.utf8_is_space(column), True)
+            is_empty = (
+                pc.fill_null(pc.utf8_is_space(column), True)
+                if is_text(column)
+                else column.is_null()
+            )
             is_blank = is_empty if is_blank is None else pc.and_(is_blank, is_empty)
             if not pc.any(is_blank).as_py():
                 return table
@@ -107,7 +137,7 @@ class Delimited(Source):
     def check_for_totals(self, table: pa.Table) -> None:
         """A spreadsheet's closing row of sums would pass for a record."""
         first = table.column(0)
-        word = first[-1].as_py() if len(first) > 2 else None
+        word = first[-1].as_py() if len(first) > 2 and is_text(first) else None
         if word and TOTAL.fullmatch(word.strip()) and pc.index(first[:-1], word).as_py() < 0:
             raise ValueError(
                 f"{self.place(len(first) - 1)} begins with {word!r}, like a row of totals; "

@@ -12,7 +12,7 @@ import pyarrow as pa
 from bonsai.files.columns import Spelling, folded
 from bonsai.files.delimited import Delimited
 from bonsai.files.libsvm import LibSvm, is_libsvm
-from bonsai.files.source import BadCellError, Dialect, Source, open_bytes
+from bonsai.files.source import BadCellError, Dialect, Source, is_text, open_bytes
 from bonsai.reference.forest import Column
 from bonsai.reference.parsing import suggestion
 from bonsai.reference.schema import is_by_name, is_unnamed
@@ -34,11 +34,6 @@ def source_of(path: Path, dialect: Dialect, columns: Sequence[Column]) -> Source
     return Delimited(path, dialect)
 
 
-def is_text(values: pa.ChunkedArray) -> bool:
-    kind = values.type.value_type if pa.types.is_dictionary(values.type) else values.type
-    return kind in (pa.string(), pa.large_string(), pa.string_view())
-
-
 def loosely(name: str) -> str:
     """A heading without what people vary in it: case, spaces and underscores."""
     return re.sub(r"[\s_]+", "", folded(name))
@@ -52,6 +47,7 @@ class DataFile:
         with self.blamed():
             self.source = source_of(path, dialect, columns)
         self.names = self.source.names
+        self.is_untyped = isinstance(self.source, Delimited)
         self.counts = Counter(self.names)
         self.spelling = Spelling(dialect, self.source.separator, self.source.note)
 
@@ -89,10 +85,19 @@ class DataFile:
             )
         return found
 
-    def whole(self, names: list[str]) -> pa.Table:
-        """Some columns as they are stored."""
+    def whole(self, names: list[str], categorical: Collection[str] = ()) -> pa.Table:
+        """Some columns as they are stored, or as numbers if they can be nothing else."""
+        names = list(dict.fromkeys(names))
         with self.blamed():
-            table = self.source.whole(list(dict.fromkeys(names)))
+            if isinstance(self.source, Delimited):
+                head = self.source.head(names)
+                self.spelling.learn(head.columns)
+                free = (name for name in names if name not in categorical)
+                table = self.source.whole(
+                    names, [x for x in free if self.spelling.has_decimals(head[x])]
+                )
+            else:
+                table = self.source.whole(names)
             if table.num_rows == 0:
                 raise ValueError("it has no rows")
         return table
@@ -108,11 +113,13 @@ class DataFile:
 
     def inferred(self, stored: pa.Table, categorical: Collection[str] = ()) -> pa.Table:
         """Training columns, each with the type that it has or that its text shows."""
-        if not self.source.is_text:
-            return stored
-        return self.converted(
-            stored, lambda name, texts: self.spelling.inferred(name, texts, name in categorical), 0
-        )
+
+        def convert(name: str, values: pa.ChunkedArray) -> pa.ChunkedArray:
+            if not is_text(values):
+                return values.combine_chunks()  # here, where threads share the work
+            return self.spelling.inferred(name, values, name in categorical)
+
+        return self.converted(stored, convert, 0) if self.is_untyped else stored
 
     def as_trained(
         self, stored: pa.Table, columns: Mapping[str, Column], first_row: int = 0
@@ -124,7 +131,7 @@ class DataFile:
             has_words = any(isinstance(value, str) for value in column.categories)
             if has_words and pa.types.is_boolean(values.type):
                 return values.cast(pa.string())
-            if not is_text(values) or (has_words and not self.source.is_text):
+            if not is_text(values) or (has_words and not self.is_untyped):
                 return values
             return self.spelling.as_trained(values.cast(pa.string()), column)
 
@@ -138,8 +145,8 @@ class DataFile:
         first_row: int,
     ) -> pa.Table:
         """Convert the columns side by side."""
-        if self.source.is_text:
-            self.spelling.learn(stored.columns)
+        if self.is_untyped:
+            self.spelling.learn(filter(is_text, stored.columns))
 
         def attempt(name: str) -> pa.ChunkedArray | None:
             try:

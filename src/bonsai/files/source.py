@@ -34,7 +34,6 @@ class Source(ABC):
     """A file's cells. Text stays text here."""
 
     names: list[str]
-    is_text = False  # whether the file has no types of its own
     has_header = True
     separator = ""
 
@@ -56,6 +55,11 @@ class Source(ABC):
     def note(self, message: str) -> None:
         """Tell the user of something that was read in a way that they might not expect."""
         warnings.warn(f"{self.path}: {message}", stacklevel=2)
+
+
+def is_text(values: pa.ChunkedArray) -> bool:
+    kind = values.type.value_type if pa.types.is_dictionary(values.type) else values.type
+    return kind in (pa.string(), pa.large_string(), pa.string_view())
 
 
 def open_bytes(path: Path) -> pa.NativeFile:
