@@ -24,7 +24,7 @@ def read_config(path: Path) -> Config:
     options = tables.pop(OPTIONS_TABLE, {})
     if not isinstance(options, dict):
         raise ValueError(f"{path}: {OPTIONS_TABLE} must be a table, [{OPTIONS_TABLE}]")
-    params = {}
+    params: dict[str, Any] = {}
     for section, table in tables.items():
         is_table = isinstance(table, dict) and "." not in section
         params |= {f"{section}.{k}": x for k, x in table.items()} if is_table else {section: table}
