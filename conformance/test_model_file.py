@@ -9,7 +9,8 @@ from .harness.by_hand import fit
 def test_a_model_is_one_sealed_line_of_json_with_infinity_as_a_string(backend, tmp_path):
     body = (
         b'{"format":"bonsai","version":1,'
-        b'"objective":{"name":"mse","huber_delta":1.0,"quantile_alpha":0.5,"classes":[]},'
+        b'"objective":{"name":"mse","huber_delta":1.0,"quantile_alpha":[0.5],"tweedie_power":1.5,'
+        b'"classes":[],"n_targets":1},'
         b'"columns":[{"name":"f0","precision":"float64","kind":"number","categories":[]}],'
         b'"base_scores":[4.0],'
         b'"trees":[{"rate":0.1,"outputs":[0],"sets":[],'

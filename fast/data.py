@@ -142,6 +142,7 @@ def read_labels(y: Any, objective: Objective, n_rows: int) -> Floats:
     array = y if is_on_gpu(y) else as_real_array(y)
     if array is None or array.shape[1:] != (objective.n_targets,):
         return np.array(data.read_labels(y, objective, n_rows), np.float64).T.copy()
+    data.check_targets((array.shape[0], array.shape[1]), objective, n_rows)
     ranges = [data.target_range(objective, target) for target in range(objective.n_targets)]
     return np.stack([read_vector(array[:, i], one, n_rows) for i, one in enumerate(ranges)])
 

@@ -64,6 +64,7 @@ def check_count(objective: Objective) -> None:
             f"y has {objective.n_targets} columns, but several quantiles or classes need one target"
         )
     if objective.n_outputs > limits.CLASSES:
+        outputs = "columns in y, each a target" if objective.n_targets > 1 else "quantiles"
         raise ValueError(
-            f"{objective.n_outputs:,} targets or quantiles pass the limit of {limits.CLASSES:,}"
+            f"there are {objective.n_outputs:,} {outputs}; the limit is {limits.CLASSES:,}"
         )

@@ -125,11 +125,24 @@ def target_range(objective: Objective, target: int) -> Range:
     return label_range(objective)._replace(name=f"column {target} of y")
 
 
+def check_targets(shape: tuple[int, int], objective: Objective, n_rows: int) -> None:
+    """Several targets are the columns of `y`, never its rows."""
+    if shape[1] == n_rows != shape[0]:
+        raise ValueError(
+            f"y must have a row for each of the {n_rows} rows of X, but its shape is {shape}; "
+            "transpose it"
+        )
+    if shape[1] != objective.n_targets:
+        raise ValueError(f"the model has {objective.n_targets} targets, but y has {shape[1]}")
+    label_range(objective).check_length(shape[0], n_rows)
+
+
 def read_labels(y: Any, objective: Objective, n_rows: int) -> list[list[float]]:
     """Each row's labels."""
     if objective.n_targets == 1:
         return [[label] for label in read_vector(y, label_range(objective), n_rows)]
     rows = as_list(y, "y")
+    check_targets((len(rows), count_targets(y)), objective, n_rows)
     for row, labels in enumerate(rows):
         if not is_sequence(labels) or len(labels) != objective.n_targets:
             raise ValueError(f"row {row} of y must have {objective.n_targets} labels, one a target")

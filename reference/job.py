@@ -70,8 +70,8 @@ def prepare(
     objective = with_all_classes(objective, training)
     plan = make_plan(params, objective, training_columns(params, training.table, init))
     if params.n_iters * len(plan.round) + (len(init.trees) if init else 0) > limits.TREES:
-        sources = "init_model and booster.n_iters" if init else "booster.n_iters and the outputs"
-        raise ValueError(f"{sources} pass the limit of {limits.TREES:,} trees")
+        others = "init_model" if init else f"the {len(plan.round):,} trees of each round"
+        raise ValueError(f"{others} and booster.n_iters pass the limit of {limits.TREES:,} trees")
 
     evaluation = []
     for index, one in enumerate(eval_sets(eval_set)):

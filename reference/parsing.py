@@ -146,6 +146,7 @@ def column_groups(value: Any) -> tuple[tuple[int | str, ...], ...]:
 def alpha_list(value: Any) -> tuple[float, ...]:
     """One quantile's α or those of several, which become ascending."""
     expected = "must be a number above 0 and below 1, or list distinct ones"
+    value = value.strip("() ,") if isinstance(value, str) else value
     is_list = isinstance(value, str) or is_collection(value)
     alphas = [to_number(item) for item in (items_of(value, expected) if is_list else [value])]
     if not 0 < len(alphas) == len({alpha for alpha in alphas if 0.0 < alpha < 1.0}):

@@ -31,7 +31,9 @@ def labels_for(objective, y):
         return (y > 0).astype(float)
     if objective == "softmax":
         return np.digitize(y, [-1, 1])
-    return np.round(np.exp(y / 2)) if objective == "poisson" else y
+    if objective in ("poisson", "tweedie"):
+        return np.round(np.exp(y / 2))
+    return np.exp(y / 2) if objective == "gamma" else y
 
 
 def r_squared(y, predicted):

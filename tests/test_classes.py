@@ -56,8 +56,8 @@ def test_text_labels_give_the_trees_of_their_numbers():
         (LOGLOSS, {"y": Y > 0, "eval_set": (X, ["a", "b"] * 30)}, "were numbers in training"),
         (SOFTMAX | {"objective.classes": ["low", "mid"]}, {}, "y holds 'high' in row"),
         (SOFTMAX | {"objective.classes": range(10_001)}, {}, "10,001 classes; the limit is 10,000"),
-        (SOFTMAX | {"booster.n_iters": 400_000}, {}, "the classes pass the limit of 1,000,000"),
-        (SOFTMAX | {"tree.monotone_constraints": {0: 1}}, {}, "unless there is one output"),
+        (SOFTMAX | {"booster.n_iters": 400_000}, {}, "3 trees of each round and booster.n_iters"),
+        (SOFTMAX | {"tree.monotone_constraints": {0: 1}}, {}, "objective.name is not softmax"),
     ],
 )
 def test_a_mistake_is_named(params, changes, expected):

@@ -107,7 +107,7 @@ def test_subsets_and_pickles_keep_text_labels():
         (lambda: bonsai.train({}, X), "training needs labels"),
         (lambda: bonsai.train({}, X, y, eval_set=bonsai.Dataset(X)), "eval_set 0 needs labels"),
         (lambda: bonsai.Dataset(X, y[1:]), "X has 600 rows but y has 599"),
-        (lambda: bonsai.Dataset(X, X), "one number a row"),
+        (lambda: bonsai.Dataset(X, y[None]), "transpose it"),
         (lambda: bonsai.Dataset(X, y, sample_weight=-WEIGHTS), "negative number, in row 1"),
         (lambda: bonsai.Dataset(X).subset([600]), "from 0 to 599"),
     ],

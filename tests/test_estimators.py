@@ -52,6 +52,7 @@ def test_scikit_learn_accepts_it(estimator, check):
 def test_the_signature_has_every_parameter_with_its_default(kind, own):
     expected = {spec.name: spec.default for spec in fields(Params)}
     expected["random_state"] = expected.pop("random_seed")
+    (expected["quantile_alpha"],) = expected["quantile_alpha"]
     expected |= {"n_iters": "auto", "n_jobs": None, "backend": "auto", **own}
     assert {p.name: p.default for p in inspect.signature(kind).parameters.values()} == expected
 

@@ -15,7 +15,8 @@ from .support import FEW, fitted_bytes, refusal, table
 CASES = {
     "objective.name": ("mae", {}, ["MSE"]),
     "objective.huber_delta": (2.5, {"objective.name": "huber"}, [0, np.inf]),
-    "objective.quantile_alpha": (0.9, {"objective.name": "quantile"}, [0, 1]),
+    "objective.quantile_alpha": ((0.9,), {"objective.name": "quantile"}, [0, 1, [], [0.1, 0.1]]),
+    "objective.tweedie_power": (1.2, {"objective.name": "tweedie"}, [1, 2]),
     "objective.classes": (
         ("b", 1),
         {"objective.name": "softmax"},
@@ -26,9 +27,11 @@ CASES = {
     "booster.random_seed": (2**64 - 1, {}, [-1, 2**64]),
     "booster.early_stopping_rounds": (3, {}, [-1]),
     "booster.metrics": ("mae", {}, [[], ["mae", "mae"], ["mae", 3]]),
-    "tree.grower": ("depthwise", {}, ["deep"]),
+    "tree.grower": ("oblivious", {}, ["deep"]),
     "tree.splitter": ("exact", {}, ["hist"]),
+    "tree.vector_leaves": (True, {}, [2, 0.5]),
     "tree.max_depth": (64, {}, [0, -1, 65]),
+    "tree.max_leaves": (2, {}, [1, -1]),
     "tree.min_data_in_leaf": (1, {}, [0]),
     "tree.min_child_hess": (0.0, {}, [-1, np.inf]),
     "tree.min_gain_to_split": (0.5, {}, [-1, np.inf]),
@@ -36,16 +39,20 @@ CASES = {
     "tree.lambda_l2": (0.0, {}, [-1, np.inf]),
     "tree.max_delta_step": (0.5, {}, [-1]),
     "tree.feature_fraction": (0.5, {}, [0, 1.01]),
+    "tree.node_feature_fraction": (0.5, {}, [0, 1.01]),
+    "tree.interaction_constraints": (((0, "f2"), (1,)), {}, [[0, 1], ["f0"], [[0.5]], {0: [1]}]),
     "tree.monotone_constraints": ([1, 0, -1], {}, [[2, 0, 0], {0: 0.5}, {1, 0}, np.array(1)]),
     "tree.min_data_per_category": (5, {}, [0]),
     "tree.category_penalty": (0.0, {}, [-1, np.inf]),
     "sampler.name": ("fisher_yates", {"sampler.subsample": 0.5}, ["poisson"]),
     "sampler.subsample": (0.5, {}, [0, 1.01]),
-    "bins.max_bin": (2, {}, [1, 256]),
+    "sampler.top_rate": (0.3, {"sampler.name": "goss"}, [0, 1.01]),
+    "sampler.other_rate": (0.3, {"sampler.name": "goss"}, [0, 1.01]),
+    "bins.max_bin": (2, {}, [1, 65_536]),
     "bins.cuts": ({"f0": [0.5, 1.0]}, {}, [[1], {0: [np.nan]}, {0: np.array(1)}, {0: {1: 2}}]),
     "data.categorical": ((0, "f2"), {}, [0, {0: 1}, [0.5], [True, False], [None]]),
 }
-NONSENSE = [np.nan, True, np.True_, np.complex128(1), object(), [[1]], 10**400]
+NONSENSE = [np.nan, np.complex128(1), object(), [[[1]]], 10**400]
 
 
 @pytest.mark.parametrize("key", FIELDS)
@@ -61,7 +68,8 @@ def test_a_key_is_read_typed_or_as_text_from_a_mapping_or_pairs(key):
 @pytest.mark.parametrize("key", FIELDS)
 def test_a_bad_value_is_refused_with_its_key(key):
     _, needs, out_of_range = CASES[key]
-    for value in out_of_range + NONSENSE + ([] if key == "data.categorical" else ["many", ""]):
+    nonsense = NONSENSE + ([] if key == "tree.vector_leaves" else [True, np.True_])
+    for value in out_of_range + nonsense + ([] if key == "data.categorical" else ["many", ""]):
         with pytest.raises(ValueError, match=f"^{re.escape(key)} is .*, but must "):
             parse_params(needs | {key: value})
 
@@ -80,6 +88,12 @@ def test_a_constraint_goes_by_position_or_by_name(spelling):
     key = "tree.monotone_constraints"
     listed = fitted_bytes(FEW | {key: [0, -1, 0]}, *table())
     assert fitted_bytes(FEW | {key: spelling}, *table()) == listed != fitted_bytes(FEW, *table())
+
+
+@pytest.mark.parametrize("spelling", [[0.9, 0.1], "0.1,0.9", "(0.9, 0.1)", np.array([0.1, 0.9])])
+def test_several_quantiles_become_ascending(spelling):
+    params = parse_params({"objective.name": "quantile", "objective.quantile_alpha": spelling})
+    assert params.quantile_alpha == (0.1, 0.9)
 
 
 @pytest.mark.parametrize(
@@ -112,6 +126,10 @@ def test_an_unknown_key_suggests_the_nearest(unknown, meant):
         ({"tree.monotone_constraints": [1]}, "has 1 entries, but X has 3 columns"),
         ({"tree.monotone_constraints": {"F1": 1}}, "did you mean 'f1'?"),
         ({"tree.monotone_constraints": {1: 1, "f1": 1}}, "names the column 'f1' twice"),
+        ({"tree.interaction_constraints": [[0], ["F1"]]}, "did you mean 'f1'?"),
+        ({"tree.grower": "lossguide"}, "did you mean 'leafwise'?"),
+        ({"tree.grower": "oblivious", "tree.max_depth": 17}, "tree.grower oblivious is 16"),
+        ({"sampler.name": "goss", "sampler.top_rate": 0.95}, "add up to more than 1"),
         ({"bins.cuts": {3: [1]}}, "bins.cuts names the column 3"),
         ({"bins.cuts": {0: [1, 2]}, "bins.max_bin": 2}, "with bins.max_bin 2 the limit is 1"),
     ],
@@ -128,7 +146,13 @@ def test_a_mistake_says_the_way_out(params, expected):
         ("booster.early_stopping_rounds", {}),
         ("objective.classes", {}),
         ("booster.metrics", {}),
+        ("objective.tweedie_power", {"objective.name": "gamma"}),
+        ("tree.vector_leaves", {}),
+        ("tree.max_leaves", {"tree.grower": "oblivious"}),
         ("sampler.name", {}),
+        ("sampler.subsample", {"sampler.name": "goss"}),
+        ("sampler.top_rate", {}),
+        ("sampler.other_rate", {"sampler.subsample": 0.5}),
         ("bins.max_bin", {"tree.splitter": "exact"}),
         ("bins.cuts", {"tree.splitter": "exact"}),
     ],
