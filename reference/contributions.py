@@ -105,12 +105,12 @@ def stakes_of(forks: list[Fork], surprises: list[float], leaves: list[float]) ->
     return stakes
 
 
-def mean_leaf(forks: list[Fork], leaves: list[float]) -> float:
-    """What one expects of a tree who knows no column."""
+def blind_means(forks: list[Fork], leaves: list[float]) -> list[float]:
+    """For each node, what one expects of the leaves below it who knows no column."""
     shares = [0.0] * len(leaves)
     for fork in forks:
         shares[fork.place] = fork.share
-    return expected_values(forks, shares, leaves)[0]
+    return expected_values(forks, shares, leaves)
 
 
 def contributions(forest: Forest, table: Table) -> list[list[list[float]]]:
@@ -124,7 +124,7 @@ def contributions(forest: Forest, table: Table) -> list[list[list[float]]]:
         forks = forks_of(tree)
         for output, values in zip(tree.outputs, tree.values, strict=True):
             leaves = [tree.rate * value for value in values]
-            mean = mean_leaf(forks, leaves)
+            mean = blind_means(forks, leaves)[0]
             for features, total in zip(rows, totals, strict=True):
                 surprises = surprises_of(tree, forks, features)
                 stakes = stakes_of(forks, surprises, leaves)

@@ -197,7 +197,7 @@ cdef class Games:
             self.ends[output] = n_games
 
     cdef double lay_out_tree(self, tree, int place) except? -1.0:
-        """Append the forks of one of a tree's outputs. Returns `mean_leaf`."""
+        """Append the forks of one of a tree's outputs. Returns the root's `blind_means`."""
         self.nodes = <const Node*>PyBytes_AS_STRING(tree.packed)
         self.rate, self.packed_sets, self.n_columns = tree.rate, tree.packed_sets, 0
         self.values = None

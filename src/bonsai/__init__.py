@@ -12,10 +12,11 @@ if TYPE_CHECKING:
     from bonsai.cross_validation import cv
     from bonsai.estimators import BonsaiClassifier as BonsaiClassifier
     from bonsai.estimators import BonsaiRegressor as BonsaiRegressor
+    from bonsai.explaining.bridge import to_shap
     from bonsai.fast import Dataset, Model, load, train
 
 __version__ = "0.1.0"
-__all__ = ["Dataset", "EvalSet", "Metric", "Model", "Progress", "cv", "load", "train"]
+__all__ = ["Dataset", "EvalSet", "Metric", "Model", "Progress", "cv", "load", "to_shap", "train"]
 _ESTIMATORS = ("BonsaiClassifier", "BonsaiRegressor")  # not in __all__: they need scikit-learn
 
 # threadpoolctl limits only the runtimes that are loaded, and our kernels load at the first fit.
@@ -29,9 +30,11 @@ def __getattr__(name: str) -> Any:
         return getattr(import_module("bonsai.fast"), name)
     if name == "cv":
         return import_module("bonsai.cross_validation").cv
+    if name == "to_shap":
+        return import_module("bonsai.explaining.bridge").to_shap
     if name in _ESTIMATORS:
         return getattr(import_module("bonsai.estimators"), name)
-    if name in ("auto", "fast", "gbdt"):
+    if name in ("auto", "fast", "gbdt", "plot"):
         return import_module(f"bonsai.{name}")
     raise AttributeError(f"module 'bonsai' has no attribute {name!r}")
 

@@ -99,6 +99,33 @@ def evaluate(**given: Any) -> None:
 
 @bonsai.command()
 @options.model
+@options.data
+@click.option("--out", type=OUTPUT, required=True, help="The HTML file to write.")
+@options.roles
+@click.option(
+    "--rows",
+    type=click.IntRange(1),
+    default=2000,
+    show_default=True,
+    help="The most rows to draw for SHAP values.",
+)
+@options.threads
+@options.dialect
+def explain(**given: Any) -> None:
+    """Write a report on a model, as one HTML file.
+
+    It has metrics, errors or calibration, importances, partial dependence and the first tree.
+
+    \b
+      bonsai explain --model m.json --data test.csv --target price --out report.html
+    """
+    from bonsai.cli.explain import run
+
+    run(**given)
+
+
+@bonsai.command()
+@options.model
 def dump(model: Path) -> None:
     """Print a model's trees.
 

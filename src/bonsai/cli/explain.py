@@ -1,0 +1,58 @@
+"""`bonsai explain`."""
+
+from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from bonsai import fast
+from bonsai.cli import examples
+from bonsai.cli.evaluate import usual_metrics
+from bonsai.cli.messages import say
+from bonsai.cli.output import check_output, writing
+from bonsai.files.reader import DataFile, loosely
+from bonsai.reference.data import EvalSet
+
+
+def run(
+    model: Path,
+    data: Path,
+    out: Path,
+    target: str | None,
+    weight: str | None,
+    offset: str | None,
+    ignore: Sequence[str],
+    rows: int,
+    threads: int | None,
+    **dialect: Any,
+) -> None:
+    if not (find_spec("matplotlib") and find_spec("jinja2")):
+        raise ImportError("a report needs the extra `plot`: pip install matplotlib jinja2")
+    check_output(out, [model, data])
+    fitted = fast.load(model)
+    file = examples.open_file(data, dialect, threads, fitted.forest.columns)
+    given, metrics = measured(fitted, file, examples.Roles(target, weight, offset, ignore), threads)
+
+    from bonsai.cli.report import Report
+
+    page = Report(fitted, given, rows, threads).page(model.name, data.name, metrics)
+    with writing(out) as write:
+        write(page.encode(errors="backslashreplace"))
+    say(f"wrote {out}")
+
+
+def measured(
+    model: fast.Model, file: DataFile, roles: examples.Roles, threads: int | None
+) -> tuple[EvalSet, dict[str, float]]:
+    """A file's rows and the model's metrics on them, or no metrics if the rows have no labels."""
+    columns = model.forest.columns
+    if not (roles.target or roles.weight or roles.offset or "target" in map(loosely, file.names)):
+        features = file.headings(columns, roles.ignore)
+        X = file.as_trained(file.whole(list(features)), features)
+        say("without --target the report has no metrics and no errors")
+        return EvalSet(X, None), {}
+    labelled = examples.for_measuring(file, roles, columns, model.classes)
+    wanted = usual_metrics(model, labelled.rows.y)
+    with examples.blaming(labelled):
+        metrics = model.evaluate(**labelled.rows._asdict(), metrics=wanted, n_threads=threads)
+    return labelled.rows, metrics

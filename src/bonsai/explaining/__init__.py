@@ -1,0 +1,1 @@
+"""What the pictures and the bridge to the `shap` package share. It needs neither library."""
