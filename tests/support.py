@@ -25,6 +25,23 @@ def table(n_rows=60, n_columns=3, seed=0):
     return X, 2 * X[:, 0] + np.sin(3 * X[:, 1]) + random.normal(scale=0.1, size=n_rows)
 
 
+def houses(n_rows=300):
+    """A frame with every kind of column, under names that could be taken for markup."""
+    import pandas as pd
+
+    random = np.random.default_rng(0)
+    size, days = random.normal(size=n_rows), random.integers(0, 900, n_rows)
+    columns = {
+        "$x$": np.where(random.random(n_rows) < 0.1, np.nan, size),
+        "<script>": random.choice(["$a$", "</svg><img src=x>", "_c"], n_rows),
+        "built": pd.Timestamp("2020-01-01") + pd.to_timedelta(days, "D"),
+        "waited": pd.to_timedelta(random.integers(0, 40, n_rows), "D"),
+        "$\\frac$ & 北": random.normal(size=n_rows).astype(np.float32),
+    }
+    y = 2 * size + 4 * (columns["<script>"] == "$a$") + days / 300 + columns["waited"].days / 20
+    return pd.DataFrame(columns), np.asarray(y)
+
+
 def labels_for(objective, y):
     """Labels that the objective accepts, in the order of `y`."""
     if objective == "logloss":

@@ -1,4 +1,4 @@
-"""SHAP values of forests that are built by hand, of frames, and beside the `shap` package."""
+"""SHAP values of forests that are built by hand, of every objective, and of frames."""
 
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
@@ -6,16 +6,19 @@ from fractions import Fraction
 from math import comb
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import bonsai
 from bonsai.fast.backends import cpu_variants
 from bonsai.reference import limits
+from bonsai.reference.dump import dump
 from bonsai.reference.forest import Column, Forest, Node, Objective, Tree
+from bonsai.reference.monitor import SUITABLE
 from bonsai.reference.quadrature import gauss_points
 from conformance.harness.shapley import rounding_of, shapley_values
 
-from .support import FEW, labels_for, table
+from .support import FEW, houses, labels_for, table
 
 
 def contribs(forest, X):
@@ -34,12 +37,11 @@ def forest_of(trees, n_columns, base_scores=(0.0,)):
 
 
 def random_nodes(random, depth, n_columns, first=0):
-    """A ragged subtree in preorder. A third of its leaves had no rows, but no split had none."""
+    """A ragged subtree in preorder. Half of its leaves had no rows, and so some splits had none."""
     if depth == 0 or (first and random.random() < 0.25):
-        return [Node(value=random.normal(), cover=int(random.choice([0, 3, 1000])))]
+        return [Node(value=random.normal(), cover=int(random.choice([0, 0, 3, 1000])))]
     left = random_nodes(random, depth - 1, n_columns, first + 1)
     right = random_nodes(random, depth - 1, n_columns, first + 1 + len(left))
-    left[0] = left[0]._replace(cover=left[0].cover or int(right[0].cover == 0))
     split = Node(
         threshold=random.normal(),
         cover=left[0].cover + right[0].cover,
@@ -82,6 +84,75 @@ def test_vector_leaves_own_rates_and_empty_leaves_give_the_values_of_brute_force
     X = np.where(random.random((4, 5)) < 0.2, np.nan, random.normal(size=(4, 5)))
     expected = [shapley_values(forest, row) for row in X.tolist()]
     assert np.abs(contribs(forest, X) - expected).max() <= rounding_of(forest)
+
+
+def test_below_a_split_that_no_row_reached_both_sides_count_alike():
+    nodes = [
+        Node(cover=4, feature=0, left=1, right=2),
+        Node(value=2.0, cover=4),
+        Node(cover=0, feature=1, left=3, right=4),
+        Node(value=8.0),
+        Node(value=16.0),
+    ]
+    none, first, second, both = 2, (8 + 16) / 2, 2, 16
+    totals = contribs(forest_of([Tree.of(nodes, 1.0, 0, [])], 2), np.array([[1.0, 1.0], [0, 1]]))
+    assert totals.tolist() == [
+        [((first - none) + (both - second)) / 2, ((second - none) + (both - first)) / 2, none],
+        [0, 0, none],
+    ]
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"tree.grower": "oblivious", "tree.max_depth": 7},
+        {"tree.grower": "leafwise", "tree.max_leaves": 60},
+    ],
+    ids=["oblivious", "leafwise"],
+)
+def test_trees_with_empty_leaves_or_long_paths_give_the_values_of_brute_force(settings):
+    X, y = table(80, 4)
+    params = {"booster.n_iters": 1, "tree.min_data_in_leaf": 1, "tree.lambda_l2": 0} | settings
+    forest = bonsai.train(params, X, np.exp(2 * y), backend="mypyc").forest
+    nodes, rows = forest.trees[0].nodes, table(3, 4, seed=1)[0]
+    is_deep = "\n" + "  " * 15 in dump(forest)
+    assert is_deep or any(node.cover == 0 for node in nodes)
+    expected = np.array([shapley_values(forest, row)[0] for row in rows.tolist()])
+    assert np.abs(contribs(forest, rows) - expected).max() <= rounding_of(forest)
+
+
+@pytest.mark.parametrize(
+    ("objective", "settings", "n_targets", "outputs"),
+    [
+        *((name, {}, 1, ()) for name in SUITABLE if name not in ("softmax", "lambdarank")),
+        ("softmax", {}, 1, (3,)),
+        ("softmax", {"tree.vector_leaves": True}, 1, (3,)),
+        ("quantile", {"objective.quantile_alpha": [0.1, 0.9]}, 1, (2,)),
+        ("mse", {}, 2, (2,)),
+        ("mse", {"tree.vector_leaves": True}, 2, (2,)),
+    ],
+)
+def test_every_output_is_its_mean_plus_its_contributions(objective, settings, n_targets, outputs):
+    X, y = table()
+    labels = np.exp(y) if objective in ("gamma", "tweedie") else labels_for(objective, y)
+    labels = np.column_stack([y, X[:, 2]]) if n_targets == 2 else labels
+    params = FEW | {"objective.name": objective} | settings
+    forest = bonsai.train(params, X, labels, backend="mypyc").forest
+    totals, scores = contribs(forest, X), bonsai.Model(forest, {}).predict(X, raw=True)
+    assert totals.shape == (len(X), *outputs, 4)
+    assert np.abs(totals.sum(axis=-1) - scores).max() <= rounding_of(forest)
+    assert np.abs(totals[..., -1] - scores.mean(axis=0)).max() <= rounding_of(forest)
+
+
+def test_an_estimator_left_alone_is_explained_by_the_columns_of_its_frame():
+    X, y = houses()
+    X = X.assign(constant=1.0)
+    estimator = bonsai.BonsaiRegressor().fit(X, y)
+    shuffled = X[X.columns[::-1]].assign(unrelated="text")
+    totals = pd.DataFrame(estimator.model_.pred_contribs(shuffled), columns=[*X, "expected"])
+    assert totals.sum(axis=1).to_numpy() == pytest.approx(estimator.predict(X), abs=1e-9)
+    assert not totals["constant"].any()
+    assert np.corrcoef(totals["<script>"], X["<script>"] == "$a$")[0, 1] > 0.95
 
 
 def test_a_path_of_64_columns_is_as_exact_as_a_short_one():

@@ -10,7 +10,7 @@ from bonsai.explaining.sample import filled_table
 from bonsai.explaining.subject import model_of, output_place, output_title
 from bonsai.explaining.words import number, shortened
 from bonsai.fast import Model
-from bonsai.fast.data import Floats, Loaded, read_vector, without_frame
+from bonsai.fast.data import Floats, Loaded, read_labels, read_vector, without_frame
 from bonsai.fast.dataset import labelled
 from bonsai.plot import style
 from bonsai.reference import data
@@ -25,7 +25,7 @@ TAIL: Final = 0.005  # of the errors at either end, which would stretch the axis
 
 
 class Outcomes(NamedTuple):
-    """The rows that count. `predicted` has a column for each output, or else each class."""
+    """The rows that count. They have a label for each target, and a prediction for each output."""
 
     labels: Floats
     predicted: Floats
@@ -42,7 +42,7 @@ def outcomes_of(model: Model, given: data.EvalSet, has_classes: bool) -> Outcome
     if has_classes and predicted.shape[1] == 1:
         predicted = np.hstack([1.0 - predicted, predicted])
     y, objective = numbered(without_frame(given.y, "y"), model.forest.objective)
-    labels, weights = read_vector(y, data.label_range(objective), len(predicted)), np.ones(len(y))
+    labels, weights = read_labels(y, objective, table.n_rows).T, np.ones(table.n_rows)
     if given.sample_weight is not None:
         weights = read_vector(given.sample_weight, data.WEIGHTS, table.n_rows)
     kept = np.flatnonzero(weights)
@@ -55,7 +55,10 @@ def regressed(model: Any, given: data.EvalSet, output: Category | None) -> tuple
     model = model_of(model)
     found = outcomes_of(model, given, has_classes=False)
     place = 0 if output is None else output_place(model, output)
-    return found._replace(predicted=found.predicted[:, place]), output_title(model, place)
+    labels = found.labels
+    if labels.ndim == 2:
+        labels = labels[:, place * labels.shape[1] // found.predicted.shape[1]]
+    return Outcomes(labels, found.predicted[:, place], found.weights), output_title(model, place)
 
 
 def predictions(

@@ -122,6 +122,9 @@ def legend(ax: Axes, handles: Sequence[Any], labels: Sequence[str], beside: bool
 
 def note(ax: Axes, text: str, x: float, y: float, right: bool = True, **style: Any) -> None:
     """Small text just beside a point."""
-    placing = {"xytext": (4 if right else -4, 0), "ha": "left" if right else "right"}
+    placing: dict[str, Any] = {
+        "xytext": (4 if right else -4, 0),
+        "ha": "left" if right else "right",
+    }
     defaults = {"textcoords": "offset points", "va": "center", "fontsize": 8.5, "color": MUTED}
     ax.annotate(text, (x, y), **(placing | defaults | LITERAL | style))

@@ -93,8 +93,8 @@ class Drawing:
         self.largest = max(abs(self.values[index]) for index in layout.spots) or 1.0
 
         ax.set_axis_off()
-        width, height = ax.bbox.size / ax.figure.dpi
-        if ax.figure.get_layout_engine():  # type: ignore[union-attr]
+        width, height = ax.bbox.width / ax.figure.dpi, ax.bbox.height / ax.figure.dpi
+        if ax.figure.get_layout_engine():
             width, height = 1.2 * width, 1.2 * height  # it will take back the unused margins
         roomy = LEVEL_INCHES * layout.width, LINE_INCHES * layout.n_lines
         self.scale = min(1.0, width / roomy[0], height / roomy[1])
@@ -155,8 +155,10 @@ class Drawing:
         self.write(end - 0.015, y, text, 7, color=style.MUTED, ha="right")
 
     def write(self, x: float, y: float, text: str, size: float, **options: Any) -> None:
-        defaults = {"ha": "center", "va": "center", "color": style.INK, "in_layout": False}
-        self.ax.text(x, y, text, fontsize=size * self.scale, **(defaults | style.LITERAL | options))
+        options = {"ha": "center", "color": style.INK} | style.LITERAL | options
+        self.ax.text(
+            x, y, text, fontsize=size * self.scale, va="center", in_layout=False, **options
+        )
 
 
 def membership(members: list[str]) -> str:
