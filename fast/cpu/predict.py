@@ -3,19 +3,23 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from types import ModuleType
-from typing import Any, Final
+from typing import Any, Final, NamedTuple
 
 import numpy as np
 
+from bonsai.fast.cache import Cache
+from bonsai.fast.cpu.layouts import BAND_ROWS, Layouts
 from bonsai.fast.cpu.threads import threads_for
 from bonsai.fast.data import Floats, shaped, starting_scores
 from bonsai.fast.objectives import link_kind_of
 from bonsai.fast.protocol import Leaves
-from bonsai.fast.table import Table
+from bonsai.fast.table import BLOCK_CELLS, Table
 from bonsai.reference.forest import Column, Forest, Tree
 
 WALKS_A_THREAD: Final = 50_000  # rows × trees, below which starting a thread costs more
 WALKS_A_TASK: Final = 1 << 21  # a few hundredths of a second, so that Ctrl-C is soon seen
+CYCLES_A_THREAD: Final = 300_000  # below which starting a thread costs more than it saves
+CYCLES_A_TASK: Final = 5_000_000  # a millisecond or two, so that threads end together
 STAGED_ROUNDS: Final = 32  # that share one reading of the table
 STAGED_SCORES: Final = 1 << 23  # the most that wait to be asked for, unless one round has more
 
@@ -27,37 +31,43 @@ class CpuPredictor:
         self.kernels = kernels
         self.forest = forest
         self.kind = link_kind_of(forest.objective)
-        self.walkers: dict[bytes, Any] = {}
+        self.layouts = Cache()
 
     def __call__(
         self, table: Table, offsets: Floats | None, n_trees: int, raw: bool, n_threads: int | None
     ) -> Floats:
-        walker, table = self.walker_for(table), table.as_trained(self.forest.columns)
-        scores = np.empty((len(self.forest.base_scores), table.n_rows))
-        starting_scores(self.forest, offsets, scores)
+        layouts, table = self.prepared(table)
+        route, n_outputs = layouts.route(table, n_trees), len(self.forest.base_scores)
+        predictions = np.empty((table.n_rows, n_outputs) if n_outputs > 1 else table.n_rows)
 
         def predict_block(block: slice) -> None:
-            walker.add_scores(table.rows(block), scores[:, block], 0, n_trees, None)
+            own = predictions[block]
+            scores = own[None] if n_outputs == 1 else np.empty(own.shape[::-1])
+            starting_scores(self.forest, None if offsets is None else offsets[block], scores)
+            route.add_scores(block, scores)
             if not raw:
-                self.kernels.apply_link(self.kind, scores[:, block])
+                self.kernels.apply_link(self.kind, scores)
+            if n_outputs > 1:
+                own[:] = scores.T
 
-        self.each_block(predict_block, table, n_trees, n_threads)
-        return shaped(scores)
+        self.each_block(predict_block, table, route.cycles, n_threads)
+        return predictions
 
     def stages(
         self, table: Table, offsets: Floats | None, raw: bool, n_threads: int | None
     ) -> Iterator[Floats]:
-        walker, table = self.walker_for(table), table.as_trained(self.forest.columns)
+        layouts, table = self.prepared(table)
         scores = np.empty((len(self.forest.base_scores), table.n_rows))
         starting_scores(self.forest, offsets, scores)
         n_outputs, n_iters = len(scores), self.forest.n_iters
         step = max(1, min(STAGED_ROUNDS, n_iters, STAGED_SCORES // scores.size))
         trail = np.empty((step * n_outputs, table.n_rows))
         rounds = trail.reshape(step, *scores.shape)
+        cycles = layouts.walking_cycles(len(self.forest.trees))
 
         def stage_block(first: int, n_rounds: int, block: slice) -> None:
             trees = self.forest.round_ends[first], self.forest.round_ends[first + n_rounds]
-            walker.add_scores(table.rows(block), scores[:, block], *trees, trail[:, block])
+            layouts.walker.add_scores(table.rows(block), scores[:, block], *trees, trail[:, block])
             if not raw:
                 for stage in rounds[:n_rounds]:
                     self.kernels.apply_link(self.kind, stage[:, block])
@@ -65,38 +75,59 @@ class CpuPredictor:
         for first in range(0, n_iters, step):
             n_rounds = min(step, n_iters - first)
             work = partial(stage_block, first, n_rounds)
-            self.each_block(work, table, n_rounds * n_outputs, n_threads)
+            self.each_block(work, table, cycles * n_rounds / n_iters, n_threads)
             for stage in rounds[:n_rounds]:
                 yield np.require(shaped(stage), requirements="O")
 
     def leaves(self, table: Table, n_threads: int | None) -> Leaves:
-        walker, table = self.walker_for(table), table.as_trained(self.forest.columns)
+        layouts, table = self.prepared(table)
         leaves = np.empty((table.n_rows, len(self.forest.trees)), np.int32)
 
         def find_in_block(block: slice) -> None:
-            walker.find_leaves(table.rows(block), leaves[block])
+            layouts.walker.find_leaves(table.rows(block), leaves[block])
 
-        self.each_block(find_in_block, table, len(self.forest.trees), n_threads)
+        cycles = layouts.walking_cycles(len(self.forest.trees))
+        self.each_block(find_in_block, table, cycles, n_threads)
         return leaves
 
-    def walker_for(self, table: Table) -> Any:
+    def prepared(self, table: Table) -> tuple[Layouts, Table]:
+        """The layouts for a table's precisions, and the table in those of training."""
         rounds = rounded_thresholds(self.forest.columns, table)
-        if rounds not in self.walkers:
-            self.walkers[rounds] = self.kernels.Walker(self.forest.trees, rounds)
-        return self.walkers[rounds]
+        layouts = self.layouts.get(
+            rounds, partial(Layouts, self.kernels, self.forest.trees, rounds)
+        )
+        return layouts, table.as_trained(self.forest.columns)
 
     def each_block(
-        self, work: Callable[[slice], None], table: Table, n_trees: int, n_threads: int | None
+        self, work: Callable[[slice], None], table: Table, cycles: float, n_threads: int | None
     ) -> None:
-        """Do the work of `n_trees` on every block of rows."""
-        size = threads_for(n_threads, table.n_rows * (n_trees + 1) // WALKS_A_THREAD)
-        blocks = table.blocks(min(WALKS_A_TASK // (n_trees + 1), table.n_rows // size) + 1)
+        """Do some work of so many `cycles` a row on every block of rows."""
+        size = threads_for(n_threads, int(table.n_rows * cycles / CYCLES_A_THREAD))
+        width = table.n_columns + len(self.forest.base_scores)
+        blocks = Blocks.of(table.n_rows, width, cycles, size)
         if size == 1:
-            for block in blocks:
-                work(block)
+            for index in range(blocks.count):
+                work(blocks.at(index))
         else:
-            crew = self.kernels.Crew(size)
-            crew.lead(lambda: crew.each(lambda task: work(blocks[task]), len(blocks)))
+            crew = self.kernels.Crew(min(size, blocks.count))
+            crew.lead(lambda: crew.each(lambda index: work(blocks.at(index)), blocks.count))
+
+
+class Blocks(NamedTuple):
+    """Equal runs of rows."""
+
+    size: int
+    count: int
+
+    @staticmethod
+    def of(n_rows: int, width: int, cycles: float, n_threads: int) -> "Blocks":
+        """Whole bands that fit the cache and are soon done, unless a thread would be left idle."""
+        n_bands = int(min(BLOCK_CELLS // width, CYCLES_A_TASK / cycles)) // BAND_ROWS
+        size = min(max(n_bands, 1) * BAND_ROWS, -(-n_rows // n_threads))
+        return Blocks(size, -(-n_rows // size))
+
+    def at(self, index: int) -> slice:
+        return slice(index * self.size, (index + 1) * self.size)
 
 
 def rounded_thresholds(columns: Sequence[Column], table: Table) -> bytes:
