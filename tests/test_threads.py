@@ -134,4 +134,4 @@ def test_the_kernels_release_the_gil():
         done.set()
         watcher.join()
         sys.setswitchinterval(interval)
-    assert caught_in >= {("cpu", "engine.py"), ("cpu", "predict.py")}
+    assert caught_in >= {("cpu", "engine.py"), ("cpu", "layouts.py")}
