@@ -7,7 +7,7 @@ To add one, subclass `Adapter`, list it in `ADAPTERS` and pin it in `environment
 import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from importlib import import_module
+from importlib import import_module, metadata
 from typing import Any, ClassVar
 
 import numpy as np
@@ -34,6 +34,9 @@ class Adapter(ABC):
     @property
     def objective(self) -> str:
         return self.objectives[self.settings.objective]
+
+    def version(self) -> str:
+        return metadata.version(self.distribution)
 
     def weights(self, data: Data) -> Array | None:
         return data.weights if self.settings.weights else None
@@ -113,6 +116,9 @@ class Reference(DottedKeys):
     distribution = "bonsai-boost"
     abilities = Adapter.abilities - {"frame"} | {"exact"}
     module = "bonsai.reference"
+
+    def version(self) -> str:
+        return str(import_module("bonsai").__version__)  # a clone has no metadata
 
     def options(self) -> dict[str, Any]:
         return {}

@@ -15,11 +15,11 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
 
 import pyarrow as pa
 from adapters import ADAPTERS
 from environments import Environments
+from measure import timed
 from pyarrow import csv
 from report import table
 from tables import Generated
@@ -40,27 +40,30 @@ ADAPTERS[sys.argv[2]](Settings("logloss"), int(sys.argv[3])).fit(data)
 """
 
 
-class Cost(NamedTuple):
-    seconds: float
-    peak_megabytes: float
+def started(command: Sequence[object]) -> subprocess.Popen[bytes]:
+    words = list(map(str, command))
+    return subprocess.Popen(words, stdout=subprocess.DEVNULL, cwd=Path(__file__).parent)
 
 
-def cost_of(command: Sequence[object], repeats: int = 1) -> Cost:
-    """The quickest run of a process. Its memory is sampled, since `wait4` counts ours too."""
-    costs = []
-    for _ in range(repeats):
-        began, peak = time.perf_counter(), 0
-        with subprocess.Popen(
-            list(map(str, command)), stdout=subprocess.DEVNULL, cwd=Path(__file__).parent
-        ) as process:
-            while process.poll() is None:
-                status = Path(f"/proc/{process.pid}/status").read_text()
-                peak = int(status.partition("VmHWM:")[2].split()[0]) if "VmHWM" in status else peak
-                time.sleep(0.002)
-        if process.returncode:
-            raise SystemExit(f"{command[:4]} failed")
-        costs.append(Cost(time.perf_counter() - began, peak / 1024))
-    return min(costs)
+def finish(process: subprocess.Popen[bytes]) -> None:
+    if process.wait():
+        raise SystemExit(f"{process.args!r:.200} failed")
+
+
+def seconds_of(command: Sequence[object], repeats: int) -> float:
+    """The quickest run of a process."""
+    return min(timed(lambda: finish(started(command)))[0] for _ in range(repeats))
+
+
+def megabytes_of(command: Sequence[object]) -> float:
+    """A process's peak memory. It is sampled, since `wait4` counts ours too."""
+    process, peak = started(command), 0
+    while process.poll() is None:
+        status = Path(f"/proc/{process.pid}/status").read_text()
+        peak = int(status.partition("VmHWM:")[2].split()[0]) if "VmHWM" in status else peak
+        time.sleep(0.01)
+    finish(process)
+    return peak / 1024
 
 
 def write_csv(path: Path, rows: int, columns: int) -> None:
@@ -102,19 +105,19 @@ def main() -> None:
         data, longer, model = (Path(scratch, name) for name in ("1.csv", "10.csv", "m.json"))
         write_csv(data, given.rows, given.columns)
         fit = [*BONSAI, "fit", "--data", data, "--model", model, *SETTINGS, *threads]
-        seconds = cost_of(fit, given.repeats if "fit" in targets else 1).seconds
+        seconds = seconds_of(fit, given.repeats if "fit" in targets else 1)
         for library in given.libraries if "fit" in targets else ():
             python = environments.interpreter(ADAPTERS[library].distribution)
-            peer = cost_of([python, "-c", PEER, data, library, given.threads], given.repeats)
-            compare("`fit`, seconds", seconds, f"pandas and {library}", peer.seconds)
+            peer = seconds_of([python, "-c", PEER, data, library, given.threads], given.repeats)
+            compare("`fit`, seconds", seconds, f"pandas and {library}", peer)
         if "memory" in targets:
             write_tenfold(longer, data)
             predict = [*BONSAI, "predict", "--model", model, "--out", os.devnull, *threads]
-            ten, one = (cost_of([*predict, "--data", x]).peak_megabytes for x in (longer, data))
+            ten, one = (megabytes_of([*predict, "--data", x]) for x in (longer, data))
             compare("`predict` on ten times the rows, MB", ten, "on the file itself", one)
     if "help" in targets:
         ours, numpy = [*BONSAI, "--help"], [sys.executable, "-c", "import numpy"]
-        compare("`--help`, seconds", cost_of(ours, 9)[0], "`import numpy`", cost_of(numpy, 9)[0])
+        compare("`--help`, seconds", seconds_of(ours, 9), "`import numpy`", seconds_of(numpy, 9))
     title = f"{given.rows:,} rows of {given.columns} columns, on {given.threads} threads"
     print(table(title, ["what", "bonsai", "against", "its figure", "ratio"], rows))
 

@@ -10,7 +10,6 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -141,7 +140,7 @@ def measure(job: Job) -> Result:
         loss=loss(job.settings, data.y_test, predicted),
         trees=trees,
         depth=depth,
-        version=version(adapter.distribution),
+        version=adapter.version(),
         first_fit_seconds=first_fit_seconds,
         device_bytes=device_bytes,
     )
