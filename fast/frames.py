@@ -91,6 +91,8 @@ def read_column(native: Any, as_categories: bool) -> Read:
     if libraries.is_pandas_series(native):
         if isinstance(native.dtype, np.dtype) and native.dtype.kind in "fiub":
             return from_numpy(native.to_numpy())  # the usual case, in a tenth of the time
+        if isinstance(native.dtype, pandas.CategoricalDtype):
+            return from_levels(native.array.codes, native.dtype.categories.tolist(), True)
         if isinstance(native.dtype, pandas.ArrowDtype):
             native = arrow.array(native.array)
         elif isinstance(native.dtype, pandas.SparseDtype):
@@ -146,8 +148,6 @@ def distinct_values(series: nw.Series[Any]) -> tuple[NDArray[Any], list[Any]]:
             return polars_levels(native)
         if series.implementation.is_pyarrow():
             return arrow_levels(native)
-        if native.dtype == "category":
-            return native.array.codes, native.dtype.categories.tolist()
         places, levels = native.factorize()
         return places, levels.tolist()
     except (TypeError, NotImplementedError):  # lists and their like have no hash

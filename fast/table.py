@@ -226,7 +226,7 @@ class Frame(Table):
 
 def decoded(places: NDArray[Any], levels: Sequence[Any], dtype: Any) -> NDArray[Any]:
     """The level at each place, and NaN for −1."""
-    values: NDArray[Any] = np.array([*levels, np.nan], dtype)[places]
+    values: NDArray[Any] = np.array([*levels, np.nan], dtype).take(places)
     return values
 
 

@@ -17,6 +17,8 @@ def numbered(y: Any, objective: Objective) -> tuple[Any, Objective]:
     """
     are_own_numbers = objective.classes == tuple(range(len(objective.classes)))
     is_numeric = kind_of(y) in ("f", "i", "u", "b") or hasattr(y, "__cuda_array_interface__")
+    if objective.name not in CLASSIFIERS:
+        check_is_no_class(y, objective)
     if objective.name not in CLASSIFIERS or (are_own_numbers and is_numeric):
         return y, objective
     labels = as_list(y, "y")
@@ -33,6 +35,16 @@ def numbered(y: Any, objective: Objective) -> tuple[Any, Objective]:
     objective = objective._replace(classes=objective.classes or in_order(present))
     check_count(objective)
     return class_numbers(labels, objective.classes), objective
+
+
+def check_is_no_class(y: Any, objective: Objective) -> None:
+    """Labels that begin with text were meant for another objective."""
+    first = next(iter(y), None) if is_sequence(y) else None
+    if isinstance(first, str):
+        raise ValueError(
+            f"y holds text ({str(first)!r:.60}) in row 0; it must be a number under "
+            f"{objective.name}. For classes, set objective.name to logloss or softmax"
+        )
 
 
 def class_numbers(labels: list[Any], classes: tuple[Category, ...]) -> list[float]:

@@ -84,7 +84,7 @@ OFFSETS: Final = Range("offset", -limits.LABEL, limits.LABEL)
 def label_range(objective: Objective) -> Range:
     """The labels that an objective can fit. Under a log link a mean is at most e^30."""
     if objective.name == "logloss":
-        return Range("y", 0.0, 1.0, " for a logloss label")
+        return Range("y", 0.0, 1.0, " for a logloss label, or one of objective.classes")
     if objective.name == "softmax":
         last = (len(objective.classes) or limits.CLASSES) - 1
         return Range("y", 0.0, last, " for a softmax class, or one of objective.classes", True)

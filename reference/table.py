@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -44,6 +45,10 @@ def check_container(X: Any) -> None:
         raise ValueError(
             "X is a data frame, but the reference takes arrays and lists of rows; "
             "bonsai.train(..., backend='reference') runs it on a frame"
+        )
+    if isinstance(X, Mapping | str):
+        raise ValueError(
+            f"X is a {type(X).__name__}; pass a data frame, an array or a list of rows"
         )
     if hasattr(X, "toarray"):
         raise ValueError("X is a sparse matrix, but bonsai takes dense data; pass X.toarray()")
