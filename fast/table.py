@@ -162,7 +162,7 @@ class Grid(Table):
         return Grid(self.array, self.precision, self.among_stored(rows))
 
     def copy(self) -> Table:
-        return Grid(self.array.astype(self.array.dtype), self.precision, self.kept)
+        return Grid(self.array.copy("K"), self.precision, self.kept)
 
     def select(self, positions: list[int], columns: tuple[Column, ...]) -> Table:
         has_categories = any(column.kind == "category" for column in columns)

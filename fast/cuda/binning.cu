@@ -1,17 +1,24 @@
-/* Twin of `reference/binning.py`: cuts from sorted columns, and a byte for every cell. */
+/* Twin of `reference/binning.py`: cuts from sorted columns, and a code for every cell. */
 
-constexpr int CODES = 256; /* also the cuts stored for a column, padded with +inf */
-constexpr int MISSING = 255;
-constexpr int TILE = 32; /* features whose codes lie together, in one 32-byte sector a row */
+constexpr int TILE = 32;   /* features whose codes lie together, in one 32-byte sector a row */
+constexpr int CODES = 256; /* in a byte, where the last stands for a missing value */
+constexpr int MISSING = 65535;
 
-/* codes[tile][row][feature within the tile] */
+/* A feature is wide if its bins do not fit a byte. It then leaves its place in the tile unused. */
 struct Bins {
-    u8* codes;
+    u8* codes;       /* [tile][row][feature within the tile] */
+    const u64* wide; /* [feature]: the address of a u16 for each row, or 0. Null if all are 0 */
     i64 n_rows, n_tiles;
 };
 
-DEVICE u8* code_at(const Bins& bins, i64 row, int feature) {
+DEVICE u8* byte_at(const Bins& bins, i64 row, int feature) {
     return bins.codes + (feature / TILE * bins.n_rows + row) * TILE + feature % TILE;
+}
+
+DEVICE int code_at(const Bins& bins, i64 row, int feature) {
+    if (bins.wide && bins.wide[feature]) return ((const u16*)bins.wide[feature])[row];
+    int code = *byte_at(bins, row, feature);
+    return code == CODES - 1 ? MISSING : code;
 }
 
 /* keys[column][row] for some of the cells' columns, ready to be sorted. */
@@ -72,28 +79,25 @@ DEVICE void cut_column(const Key* keys, i64 n, i64 max_bin, double* cuts, u32* l
     if (threadIdx.x == 0) leap_to_cuts(keys, n, high, max_bin, cuts);
 }
 
-/* A block for each sorted column. Those whose cuts the user gave are left alone. */
+/* A block for each sorted column that `is_wanted`. Each has `room` for its cuts. */
 KERNEL(256) quantile_cuts(const u8* keys, i64 itemsize, i64 n_rows, i64 max_bin,
-                          const u8* is_given, double* cuts) {
+                          const u8* is_wanted, i64 room, double* cuts) {
     __shared__ u32 least_fitting;
     i64 column = blockIdx.x;
-    if (is_given[column]) return;
-    keys += column * n_rows * itemsize, cuts += column * CODES;
+    if (!is_wanted[column]) return;
+    keys += column * n_rows * itemsize, cuts += column * room;
     if (itemsize == 4) cut_column((const int*)keys, n_rows, max_bin, cuts, &least_fitting);
     else cut_column((const i64*)keys, n_rows, max_bin, cuts, &least_fitting);
 }
 
-DEVICE int bin_of(double value, const double* cuts) {
-    int below = 0;
-    for (int step = CODES / 2; step > 0; step /= 2)
-        if (cuts[below + step - 1] < value) below += step;
-    return value != value ? MISSING : below;
-}
-
-KERNEL(256) encode(Cells cells, i64 first_feature, const double* cuts, Bins bins) {
+/* `bin_of` for each cell. A column's cuts run from its start to the next column's. */
+KERNEL(256) encode(Cells cells, const double* cuts, const i64* starts, i64 first_feature,
+                   Bins bins) {
     i64 row = thread_number() / cells.n_columns, column = thread_number() % cells.n_columns;
     if (row >= cells.n_rows) return;
-    i64 feature = first_feature + column;
-    *code_at(bins, row, (int)feature) =
-        bin_of(value_at(cells, row, column), cuts + feature * CODES);
+    double value = value_at(cells, row, column);
+    i64 bin = count_below(cuts + starts[column], starts[column + 1] - starts[column], value);
+    int feature = (int)(first_feature + column), code = value != value ? MISSING : (int)bin;
+    if (bins.wide && bins.wide[feature]) ((u16*)bins.wide[feature])[row] = (u16)code;
+    else *byte_at(bins, row, feature) = (u8)code;
 }

@@ -1,16 +1,17 @@
 """From a table to its bins, a few columns at a time, so that only the bins have to fit the card."""
 
 from collections.abc import Callable
-from typing import Final
+from typing import Any, Final
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bonsai.fast.cuda.arguments import Struct
 from bonsai.fast.cuda.card import Buffer, Card, pieces_in
-from bonsai.fast.cuda.predict import as_asked
 from bonsai.fast.cuda.source import CONSTANTS
-from bonsai.fast.cuda.table import Reader, runs
-from bonsai.reference.job import Plan
+from bonsai.fast.cuda.table import Reader, as_asked, runs
+from bonsai.fast.data import Floats
+from bonsai.reference.plan import Plan
 
 CODES: Final = CONSTANTS["CODES"]
 TILE: Final = CONSTANTS["TILE"]
@@ -21,60 +22,105 @@ SORTS_A_GROUP: Final = 4  # a group is sorted in parts, to lower the peak of mem
 LONG_COLUMN: Final = 1 << 17  # CuPy sorts one column by radix, and several more slowly, by merging
 
 
+class Cuts:
+    """The cuts of some features. A *cell* is one bin of one feature, and has the cut above it."""
+
+    def __init__(self, by_feature: list[Floats]) -> None:
+        self.n_bins = np.array([len(cuts) + 1 for cuts in by_feature])
+        self.starts = np.concatenate([[0], self.n_bins.cumsum()])  # each one's first cell
+        self.features = np.repeat(np.arange(len(by_feature)), self.n_bins)
+        ends = self.starts[1:] - np.arange(1, len(self.starts))
+        self.thresholds = np.insert(np.concatenate(by_feature), ends, np.inf)
+        self.is_wide = self.n_bins >= CODES
+        self.ascending = pairs(self.features, self.thresholds)
+
+    def last_bins(self, features: NDArray[Any], thresholds: Floats) -> NDArray[np.int64]:
+        """The last bin that each of these splits sends left."""
+        cells = self.ascending.searchsorted(pairs(features, thresholds))
+        bins: NDArray[np.int64] = cells - self.starts[features]
+        return bins
+
+
+def pairs(first: NDArray[Any], second: Floats) -> NDArray[np.complex128]:
+    """Numbers that NumPy orders by their first part, and then by their second."""
+    return np.stack([first, second], axis=1).view(np.complex128)[:, 0]
+
+
 class Bins:
-    """A code for each cell of a table."""
+    """A code for each value of a table."""
 
     def __init__(self, card: Card, n_rows: int, n_columns: int) -> None:
+        self.card, self.n_rows = card, n_rows
         self.n_tiles = pieces_in(n_columns, TILE)
-        codes = card.zeros("u8", self.n_tiles * n_rows * TILE)
-        self.struct = Struct("Bins", codes=codes, n_rows=n_rows, n_tiles=self.n_tiles)
+        self.codes = card.zeros("u8", self.n_tiles * n_rows * TILE)
+        self.wide: list[Buffer] = []
+        self.addresses = card.zeros("u64", n_columns)
+
+    @property
+    def struct(self) -> Struct:
+        wide = self.addresses if self.wide else None
+        return Struct("Bins", codes=self.codes, wide=wide, n_rows=self.n_rows, n_tiles=self.n_tiles)
+
+    def encode(self, cells: Struct, group: range, cuts: Cuts) -> None:
+        """Fill in a group of columns, which have these cells and cuts."""
+        card, addresses = self.card, np.zeros(len(group), np.uint64)
+        for column in np.flatnonzero(cuts.is_wide):
+            self.wide.append(card.empty("u16", self.n_rows))
+            addresses[column] = self.wide[-1].address
+        self.addresses.write(addresses, group.start * addresses.itemsize)
+        laid_out = card.copy_of("double", cuts.thresholds), card.copy_of("i64", cuts.starts)
+        card.spread("encode", self.n_rows * len(group), cells, *laid_out, group.start, self.struct)
 
 
-def bin_training_set(reader: Reader, plan: Plan) -> tuple[Bins, Buffer]:
-    """The table's bins and its cuts. Each cell reaches the card once."""
-    card, table = reader.card, reader.table
-    given = np.full((table.n_columns, CODES), np.inf)
-    for feature, values in plan.cuts.items():
-        given[feature, : len(values)] = values
-    cuts = card.copy_of("double", given)
-    is_given = card.copy_of("u8", np.array([f in plan.cuts for f in range(table.n_columns)]))
+def bin_training_set(reader: Reader, plan: Plan) -> tuple[Bins, Cuts]:
+    """The table's bins and its cuts. Each value reaches the card once."""
+    by_feature: list[Floats] = []
 
-    def find_cuts(cells: Struct, group: range) -> None:
-        for part in runs(group, pieces_in(len(group), SORTS_A_GROUP)):
-            card.launch(
-                "quantile_cuts",
-                len(part),
-                sorted_keys(reader, cells, part.start - group.start, len(part)),
-                reader.dtype.itemsize,
-                table.n_rows,
-                plan.params.max_bin,
-                is_given + part.start,
-                cuts + part.start * CODES,
-            )
+    def cuts_of(cells: Struct, group: range) -> list[Floats]:
+        known = [known_cuts(plan, feature) for feature in group]
+        found = quantile_cuts(reader, cells, [cuts is None for cuts in known], plan.params.max_bin)
+        by_feature.extend(b if a is None else a for a, b in zip(known, found, strict=True))
+        return by_feature[group.start :]
 
-    return encode(reader, cuts, find_cuts), cuts
+    return encode(reader, cuts_of), Cuts(by_feature)
 
 
-def bin_evaluation_set(reader: Reader, plan: Plan, training_cuts: Buffer) -> Bins:
+def known_cuts(plan: Plan, feature: int) -> Floats | None:
+    """Those that the user gave, or those that give each category a bin."""
+    if plan.columns[feature].kind == "category":
+        return np.arange(len(plan.columns[feature].categories) - 1.0)
+    return np.array(plan.cuts[feature], np.float64) if feature in plan.cuts else None
+
+
+def quantile_cuts(reader: Reader, cells: Struct, wanted: list[bool], max_bin: int) -> list[Floats]:
+    """`binning.quantile_cuts` of each of the cells' columns that is wanted."""
+    card, n_rows = reader.card, reader.table.n_rows
+    room = min(max_bin, n_rows)
+    cuts = card.copy_of("double", np.full(len(wanted) * room, np.nan))
+    is_wanted = card.copy_of("u8", np.array(wanted))
+    for part in runs(range(len(wanted)), pieces_in(len(wanted), SORTS_A_GROUP)):
+        if any(wanted[part.start : part.stop]):
+            keys = sorted_keys(reader, cells, part), reader.dtype.itemsize, n_rows
+            places = is_wanted + part.start, room, cuts + part.start * room
+            card.launch("quantile_cuts", len(part), *keys, max_bin, *places)
+            del keys  # before the next part takes its memory
+    return [row[row == row] for row in cuts.read(np.float64).reshape(-1, room)]
+
+
+def bin_evaluation_set(reader: Reader, plan: Plan, cuts: Cuts) -> Bins:
     """Rounding keeps the cuts in order, so a code goes left exactly where its value would."""
-    card, table = reader.card, reader.table
-    trained = training_cuts.read(np.float64)
-    features = np.arange(len(trained)) // CODES
-    cuts = card.copy_of("double", as_asked(trained, features, plan.columns, table.precisions))
-    return encode(reader, cuts)
+    asked = as_asked(cuts.thresholds, cuts.features, plan.columns, reader.table)
+    starts = cuts.starts
+    return encode(reader, lambda _, group: [asked[starts[f] : starts[f + 1] - 1] for f in group])
 
 
-def encode(
-    reader: Reader, cuts: Buffer, find_cuts: Callable[[Struct, range], None] | None = None
-) -> Bins:
-    """The table's bins. `find_cuts` sees each group of columns before its cuts are used."""
+def encode(reader: Reader, cuts_of: Callable[[Struct, range], list[Floats]]) -> Bins:
+    """The table's bins. `cuts_of` is given the cells of each group of columns in turn."""
     card, n_rows = reader.card, reader.table.n_rows
     bins = Bins(card, n_rows, reader.table.n_columns)
     for group in column_groups(reader):
         cells = reader.cells(range(n_rows), group)
-        if find_cuts:
-            find_cuts(cells, group)
-        card.spread("encode", n_rows * len(group), cells, group.start, cuts, bins.struct)
+        bins.encode(cells, group, Cuts(cuts_of(cells, group)))
         del cells  # before the next group takes its memory
     card.trim()
     return bins
@@ -87,14 +133,14 @@ def column_groups(reader: Reader) -> list[range]:
     return runs(range(reader.table.n_columns), max(1, n_bytes // (n_rows * itemsize)))
 
 
-def sorted_keys(reader: Reader, cells: Struct, first_column: int, n_columns: int) -> Buffer:
+def sorted_keys(reader: Reader, cells: Struct, columns: range) -> Buffer:
     """Some of the cells' columns as ascending keys, the missing ones last."""
     card, n_rows, key = reader.card, reader.table.n_rows, np.dtype(f"i{reader.dtype.itemsize}")
-    keys = card.empty("u8", n_columns * n_rows * key.itemsize)
-    card.spread("take_keys", n_columns * n_rows, cells, first_column, n_columns, keys)
+    keys = card.empty("u8", len(columns) * n_rows * key.itemsize)
+    card.spread("take_keys", len(columns) * n_rows, cells, columns.start, len(columns), keys)
     if n_rows < LONG_COLUMN:
-        card.sort(keys, key, 0, (n_columns, n_rows))
+        card.sort(keys, key, 0, (len(columns), n_rows))
     else:
-        for column in range(n_columns):
+        for column in range(len(columns)):
             card.sort(keys, key, column * n_rows, (n_rows,))
     return keys

@@ -5,7 +5,7 @@ Everything is queued on CuPy's current stream, in order. The host waits only to 
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Final
 from weakref import WeakSet
 
 import numpy as np
@@ -14,6 +14,8 @@ from numpy.typing import DTypeLike, NDArray
 from bonsai.fast.cuda import driver
 from bonsai.fast.cuda.arguments import Pointer, argument
 from bonsai.fast.cuda.source import KERNELS, SIZES
+
+THREADS_A_PROCESSOR: Final = 2048
 
 
 class Buffer(Pointer):
@@ -48,6 +50,7 @@ class Card:
         self.device = device
         self.kernels = driver.compiled_kernels(cupy, device.id)
         self.n_processors: int = device.attributes["MultiProcessorCount"]
+        self.n_threads = THREADS_A_PROCESSOR * self.n_processors  # that keep all of it busy
         self.stream = cupy.cuda.get_current_stream()
         self.pool = cupy.cuda.MemoryPool()
         self.buffers: WeakSet[Buffer] = WeakSet()
@@ -66,7 +69,8 @@ class Card:
     def copy_of(self, type: str, values: NDArray[Any]) -> Buffer:
         """Host values whose bytes are those of `type`."""
         buffer = self.empty(type, values.nbytes // SIZES[type])
-        buffer.write(values)
+        if buffer.size:
+            buffer.write(values)
         return buffer
 
     def enlarged(self, buffer: Buffer, size: int) -> Buffer:
@@ -82,11 +86,18 @@ class Card:
         with self.allocating():
             buffer.array.view(dtype)[first : first + int(np.prod(shape))].reshape(shape).sort()
 
+    def running_sums(self, buffer: Buffer) -> Buffer:
+        """For each of a buffer's `i64`s, the sum up to it."""
+        sums = self.empty("i64", buffer.size)
+        with self.allocating():
+            buffer.array.view(np.int64).cumsum(out=sums.array.view(np.int64))
+        return sums
+
     def launch(self, name: str, n_blocks: int, *values: Any, shared_bytes: int = 0) -> None:
         """Queue a kernel, with blocks of the size that it declares."""
-        threads, parameters = KERNELS[name]
-        arguments = tuple(argument(*pair) for pair in zip(parameters, values, strict=True))
         if n_blocks:
+            threads, parameters = KERNELS[name]
+            arguments = tuple(argument(*pair) for pair in zip(parameters, values, strict=True))
             self.kernels[name]((n_blocks,), (threads,), arguments, shared_mem=shared_bytes)
 
     def spread(self, name: str, n_threads: int, *values: Any, shared_bytes: int = 0) -> None:
@@ -116,6 +127,22 @@ class Card:
         for buffer in self.buffers:
             buffer.array = None
         self.trim()
+
+
+class Scratch:
+    """Buffers by name, each kept for its next use, and made anew only when that needs more."""
+
+    def __init__(self, card: Card) -> None:
+        self.card = card
+        self.buffers: dict[str, Buffer] = {}
+
+    def take(self, name: str, type: str, size: int) -> Buffer:
+        if name in self.buffers and self.buffers[name].size < size:
+            del self.buffers[name]
+            self.card.trim()
+        if name not in self.buffers:
+            self.buffers[name] = self.card.empty(type, size)
+        return self.buffers[name]
 
 
 @contextmanager

@@ -1,12 +1,14 @@
 """Arrays that are already on a GPU: CuPy's, PyTorch's, and any other that speaks DLPack."""
 
 from collections.abc import Iterable
-from typing import Any, cast
+from typing import Any
 
 from bonsai.fast.cuda.card import open_card
 from bonsai.fast.cuda.driver import load_cupy
-from bonsai.fast.data import REAL_KINDS, Table, is_on_gpu
-from bonsai.reference.data import check_shape, precision_of
+from bonsai.fast.data import REAL_KINDS
+from bonsai.fast.table import Grid, Table, is_on_gpu
+from bonsai.reference.cells import precision_of
+from bonsai.reference.table import check_shape
 
 
 def borrow(values: Any, name: str) -> Any:
@@ -31,14 +33,19 @@ def borrow_table(X: Any) -> Table:
     if array.dtype != precision:
         with open_card(array.device.id) as card, card.allocating():
             array = array.astype(precision)  # it outlives the pool, so it is freed with the table
-    return Table(array, precision)
+    return Grid(array, precision)
+
+
+def resident_array(table: Table) -> Any:
+    """The table's array if that is on a card, or else None."""
+    return table.array if isinstance(table, Grid) and is_on_gpu(table.array) else None
 
 
 def card_for(named: int | None, tables: Iterable[Table]) -> int | None:
     """The card that was named, or else the one that holds the tables, if any does."""
     for table in tables:
-        if is_on_gpu(table.array):
-            holder: int = cast(Any, table.array).device.id
+        if (array := resident_array(table)) is not None:
+            holder: int = array.device.id
             if named not in (None, holder):
                 raise ValueError(
                     f"X is on card {holder}, but the work is on card {named}; "

@@ -9,7 +9,12 @@ from bonsai.fast.cuda.source import CONSTANTS, KERNELS, OPTIONS, SOURCE
 INSTALL: Final = 'pip install "bonsai-boost[cuda]"'
 OR_CPU: Final = 'or pass backend="cpu", which gives the same model'
 LEAST_CAPABILITY: Final = 70
-TAKE_SHARED_MEMORY: Final = ("build_histograms", "add_trees")
+TAKE_SHARED_MEMORY: Final = (
+    "build_histograms",
+    "build_wide_histograms",
+    "add_trees",
+    "find_leaves",
+)
 
 OUT_OF_MEMORY: Final = 2  # the runtime's status, and the driver's
 NO_DRIVER: Final = (

@@ -2,44 +2,52 @@
 
 /* The training set or an evaluation set. Weights are 1 and offsets 0 where they are null. */
 struct Rows {
-    const double* labels;
+    const double* labels; /* [target][row] */
     const double* weights;
     const double* offsets;
-    double* scores;
-    i64 n_rows, kind;
-    double setting;
+    const double* settings; /* [output] */
+    double* scores;         /* [output][row] */
+    double* normalisers;    /* under SOFTMAX, of the scores that the round began with */
+    i64 n_rows, n_targets, n_outputs, kind;
 };
-
-struct Derivatives { double gradient, hessian; };
 
 DEVICE double weight_at(const double* weights, i64 row) { return weights ? weights[row] : 1.0; }
 
-DEVICE Derivatives weighted_derivatives(const Rows& rows, i64 row) {
-    double score = rows.scores[row], weight = weight_at(rows.weights, row);
-    return {gradient_of((int)rows.kind, rows.setting, score, rows.labels[row]) * weight,
-            hessian_of((int)rows.kind, score) * weight};
+/* ReferenceEngine.label */
+DEVICE double label_at(const Rows& rows, i64 row, i64 output) {
+    if (rows.kind == SOFTMAX) return rows.labels[row] == (double)output ? 1.0 : 0.0;
+    return rows.labels[(rows.n_targets > 1 ? output : 0) * rows.n_rows + row];
 }
 
-KERNEL(256) start_scores(double base, const double* offsets, i64 n_rows, double* scores) {
+/* `normaliser`, of one row's scores, which lie `stride` apart. */
+DEVICE double normaliser(const double* scores, i64 stride, i64 n_outputs) {
+    double greatest = scores[0], total = 0.0;
+    for (i64 k = 1; k < n_outputs; k++) greatest = greater(scores[k * stride], greatest);
+    for (i64 k = 0; k < n_outputs; k++) total += own_exp(scores[k * stride] - greatest);
+    return greatest + own_log(total);
+}
+
+KERNEL(256) normalise(Rows rows) {
     i64 row = thread_number();
-    if (row < n_rows) scores[row] = base + (offsets ? offsets[row] : 0.0);
+    if (row >= rows.n_rows) return;
+    rows.normalisers[row] = normaliser(rows.scores + row, rows.n_rows, rows.n_outputs);
 }
 
-/* ReferenceEngine.term, at the score base + offset. */
-KERNEL(256) take_terms(Rows rows, i64 term, double base, double* values) {
+struct Derivatives { double gradient, hessian; };
+
+DEVICE Derivatives weighted_derivatives(const Rows& rows, i64 row, i64 output) {
+    double score = rows.scores[output * rows.n_rows + row];
+    if (rows.kind == SOFTMAX) score -= rows.normalisers[row];
+    double label = label_at(rows, row, output), weight = weight_at(rows.weights, row);
+    return {gradient_of((int)rows.kind, rows.settings[output], score, label) * weight,
+            hessian_of((int)rows.kind, rows.settings[output], score, label) * weight};
+}
+
+/* `engine.term_of`, at the score base + offset. */
+KERNEL(256) take_terms(Rows rows, i64 term, double base, i64 output, double* values) {
     i64 row = thread_number();
     if (row >= rows.n_rows) return;
     double score = base + (rows.offsets ? rows.offsets[row] : 0.0);
-    values[row] = term_of((int)term, (int)rows.kind, rows.setting, score, rows.labels[row]);
-}
-
-KERNEL(256) take_losses(Rows rows, double* values) {
-    i64 row = thread_number();
-    if (row >= rows.n_rows) return;
-    values[row] = loss_of((int)rows.kind, rows.setting, rows.scores[row], rows.labels[row]);
-}
-
-KERNEL(256) apply_link(i64 kind, i64 n_rows, double* scores) {
-    i64 row = thread_number();
-    if (row < n_rows) scores[row] = link_of((int)kind, scores[row]);
+    double label = label_at(rows, row, output);
+    values[row] = term_of((int)term, (int)rows.kind, rows.settings[output], score, label);
 }

@@ -6,7 +6,7 @@ from bonsai.fast.cuda.arguments import Struct
 from bonsai.fast.cuda.card import Buffer, Card
 from bonsai.fast.cuda.summation import Groups, only
 from bonsai.fast.data import Examples, Floats
-from bonsai.fast.objectives import kind_of, setting_of
+from bonsai.fast.objectives import kind_of, settings_of
 from bonsai.reference.base_score import Term
 from bonsai.reference.forest import Objective
 from bonsai.reference.objectives import Loss, loss_of
@@ -16,42 +16,51 @@ class Rows:
     """The training set or an evaluation set, with the raw scores of the trees so far."""
 
     def __init__(self, card: Card, objective: Objective, examples: Examples) -> None:
-        self.card = card
+        self.card, self.objective, self.examples = card, objective, examples
         self.n_rows = examples.n_rows
         self.weights = vector(card, examples.weights)
         self.offsets = vector(card, examples.offsets)
-        self.scores = card.empty("double", self.n_rows)
+        self.scores = card.empty("double", objective.n_outputs * self.n_rows)
         self.whole = Groups(card, np.array([self.n_rows]))
         has_curvature = type(loss_of(objective)).hessian is not Loss.hessian
         self.hessians_vary = has_curvature or self.weights is not None
+        self.is_softmax = objective.name == "softmax"
         self.struct = Struct(
             "Rows",
             labels=vector(card, examples.labels),
             weights=self.weights,
             offsets=self.offsets,
+            settings=vector(card, settings_of(objective)),
             scores=self.scores,
+            normalisers=card.empty("double", self.n_rows) if self.is_softmax else None,
             n_rows=self.n_rows,
+            n_targets=objective.n_targets,
+            n_outputs=objective.n_outputs,
             kind=kind_of(objective),
-            setting=setting_of(objective),
         )
 
-    def mean(self, term: Term, base: float) -> float:
-        return only(self.whole.means(self.terms(term, base), self.weights))
+    def begin_round(self) -> None:
+        """Work out what the derivatives need of more scores than their own."""
+        if self.is_softmax:
+            self.card.spread("normalise", self.n_rows, self.struct)
 
-    def residual_quantile(self, alpha: float) -> float:
-        return only(self.whole.quantiles(self.terms(Term.RESIDUAL, 0.0), self.weights, alpha))
+    def mean(self, term: Term, base: float, output: int) -> float:
+        return self.mean_of(self.terms("take_terms", term, base, output))
 
-    def terms(self, term: Term, base: float) -> Buffer:
+    def residual_quantile(self, alpha: float, output: int) -> float:
+        residuals = self.terms("take_terms", Term.RESIDUAL, 0.0, output)
+        return only(self.whole.quantiles(residuals, self.weights, alpha))
+
+    def terms(self, kernel: str, *arguments: object) -> Buffer:
+        """The number that a kernel gives each row."""
         values = self.card.empty("double", self.n_rows)
-        self.card.spread("take_terms", self.n_rows, self.struct, term, base, values)
+        self.card.spread(kernel, self.n_rows, self.struct, *arguments, values)
         return values
 
-    def loss(self) -> float:
-        values = self.card.empty("double", self.n_rows)
-        self.card.spread("take_losses", self.n_rows, self.struct, values)
-        return only(self.whole.means(values, self.weights))
+    def mean_of(self, terms: Buffer) -> float:
+        return only(self.whole.means(terms, self.weights))
 
 
 def vector(card: Card, values: Floats | None) -> Buffer | None:
-    """One number a row, on the card."""
+    """Numbers on the card, if there are any."""
     return None if values is None else card.copy_of("double", values)

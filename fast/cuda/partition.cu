@@ -12,35 +12,45 @@ DEVICE void deal(const int (&rows)[HAND], u32 lefts, u32 rights, i64* dealt, int
                  int* right) {
     i64 counts = warp_sum(__popc(lefts) + ((i64)__popc(rights) << 32));
     i64 before = __shfl_sync(ALL_LANES, lane() == 0 ? add_to(dealt, counts) : 0LL, 0);
-    u32 n_left = (u32)before, n_right = (u32)(before >> 32), lanes_below = (1u << lane()) - 1;
+    u32 n_left = (u32)before, n_right = (u32)(before >> 32);
 #pragma unroll
     for (int k = 0; k < HAND; k++) {
         u32 to_left = __ballot_sync(ALL_LANES, lefts >> k & 1);
         u32 to_right = __ballot_sync(ALL_LANES, rights >> k & 1);
-        if (lefts >> k & 1) left[n_left + __popc(to_left & lanes_below)] = rows[k];
-        if (rights >> k & 1) right[n_right + __popc(to_right & lanes_below)] = rows[k];
+        if (lefts >> k & 1) left[n_left + votes_before(to_left)] = rows[k];
+        if (rights >> k & 1) right[n_right + votes_before(to_right)] = rows[k];
         n_left += __popc(to_left), n_right += __popc(to_right);
     }
 }
 
+DEVICE bool goes_left(int code, Fork fork, const u32* members) {
+    if (code == MISSING) return fork.missing_left;
+    return fork.last_bin == A_SET ? members[code / 32] >> code % 32 & 1 : code <= fork.last_bin;
+}
+
 /* A leaf's rows are copied as they are. Both orders then hold them, whichever is the last. */
-KERNEL(256) partition(Growth growth, Batch batch, Bins bins, int* next_order) {
+KERNEL(256) partition(Growth growth, Bins bins, const Piece* pieces, const int* order,
+                      int* next_order) {
     if (blockIdx.x >= (u32)growth.progress->n_partition_pieces) return;
-    Piece piece = batch.partition_pieces[blockIdx.x];
+    Piece piece = pieces[blockIdx.x];
     int n_rows = piece.end - piece.begin;
     if (first_in_hand() - lane() >= n_rows) return;
-    Bud* bud = growth.buds + bud_in(growth, batch, piece.group);
+    Bud* bud = growth.buds + piece.group;
     Fork fork = bud->fork;
 
-    int rows[HAND];
+    int rows[HAND], codes[HAND];
+#pragma unroll
+    for (int k = 0; k < HAND; k++) { /* no branch on the place, so that the loads overlap */
+        rows[k] = order[piece.begin + lesser(first_in_hand() + k * WARP, n_rows - 1)];
+        codes[k] = code_at(bins, rows[k], fork.feature);
+    }
     u32 lefts = 0, rights = 0;
 #pragma unroll
-    for (int k = 0; k < HAND; k++) { /* no branch, so that the loads overlap */
-        int place = first_in_hand() + k * WARP;
-        rows[k] = batch.order[piece.begin + lesser(place, n_rows - 1)];
-        bool is_left = goes_left(bins, rows[k], fork) | (fork.left == 0);
-        lefts |= (u32)(place < n_rows && is_left) << k;
-        rights |= (u32)(place < n_rows && !is_left) << k;
+    for (int k = 0; k < HAND; k++) {
+        bool is_held = first_in_hand() + k * WARP < n_rows;
+        bool is_left = !fork.left || goes_left(codes[k], fork, members_of(growth, piece.group));
+        lefts |= (u32)(is_held && is_left) << k;
+        rights |= (u32)(is_held && !is_left) << k;
     }
     i64 right_begin = fork.left ? growth.buds[fork.left + 1].begin : 0;
     deal(rows, lefts, rights, &bud->dealt, next_order + bud->begin, next_order + right_begin);

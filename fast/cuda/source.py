@@ -2,12 +2,15 @@
 
 import re
 from pathlib import Path
-from typing import Final, NamedTuple
+from typing import Any, Final, NamedTuple
+
+import numpy as np
 
 FILES: Final = (
     *("../scalar.h", "warp.cuh", "table.cu", "binning.cu", "objectives.cu", "summation.cu"),
-    *("sampling.cu", "tree.cuh", "histogram.cu", "split.cu", "partition.cu", "grow.cu"),
-    *("renewal.cu", "predict.cu"),
+    *("sampling.cu", "bud.cuh", "partition.cu", "derivatives.cu", "goss.cu", "histogram.cu"),
+    *("categories.cu", "split.cu", "splitter.cu", "grow.cu", "leaves.cu", "renewal.cu"),
+    *("predict.cu", "metrics.cu"),
 )
 # A fused multiply-add rounds once where the reference rounds twice.
 OPTIONS: Final = ("--std=c++17", "--fmad=false")
@@ -51,12 +54,18 @@ SOURCE: Final = "".join(map(read, FILES))
 CONSTANTS: Final = {
     name: int(value) for name, value in re.findall(r"constexpr int (\w+) = (\d+);", SOURCE)
 }
-SIZES: Final = {"u8": 1, "int": 4, "i64": 8, "double": 8} | {
+NUMBERS: Final = {
+    name: np.dtype(code)
+    for name, code in dict(
+        u8="u1", u16="u2", u32="u4", u64="u8", int="i4", i64="i8", double="f8"
+    ).items()
+}
+SIZES: Final = {name: dtype.itemsize for name, dtype in NUMBERS.items()} | {
     name: int(size) for name, size in re.findall(r"SIZE_OF\((\w+), (\d+)\);", SOURCE)
 }
 STRUCTS: Final = {
     name: declarations(body, ";")
-    for name, body in re.findall(r"struct (\w+) \{(.*?)\};", SOURCE, re.S)
+    for name, body in re.findall(r"struct (?:alignas\(\d+\) )?(\w+) \{(.*?)\};", SOURCE, re.S)
 }
 KERNELS: Final = {
     name: Signature(int(CONSTANTS.get(threads, threads)), declarations(parameters, ","))
@@ -64,3 +73,10 @@ KERNELS: Final = {
         r"^KERNEL\((\w+)\) (\w+)\((.*?)\)", SOURCE, re.S | re.M
     )
 }
+
+
+def dtype_of(type: str) -> np.dtype[Any]:
+    """A number of the source, or a struct of numbers and of such structs, as NumPy sees it."""
+    if type in NUMBERS:
+        return NUMBERS[type]
+    return np.dtype([(field.name, dtype_of(field.type)) for field in STRUCTS[type]], align=True)

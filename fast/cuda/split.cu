@@ -1,125 +1,124 @@
-/* Twin of `reference/split.py`: the best split of each tile of each bud, and then of each bud. */
+/* Twin of `reference/split.py`: the best split of each team along each feature. */
 
-constexpr int STRETCHES = 16; /* a feature's codes are divided among as many threads */
-constexpr int STRETCH = CODES / STRETCHES;
-
-/* A gain of 0 means that there is none. */
-struct Candidate {
-    double gain;
-    Sums left;
-    int feature, last_code, missing_left;
+/* A feature as one team sees it. A number's bins are its own, and categories are in ranked order. */
+struct Axis {
+    Team team;
+    Feature feature;
+    const Rank* ranking; /* null for a number */
+    int n_bins;
 };
-SIZE_OF(Candidate, 48);
 
-/* Among equal gains the lowest of these wins: by feature, then threshold, then missing-left. */
-DEVICE u32 precedence(const Candidate& split) {
-    return ((u32)split.feature * CODES + split.last_code) * 2 + !split.missing_left;
+DEVICE Axis axis_of(const Growth& growth, const Batch& batch, Team team, i64 index) {
+    Feature feature = growth.features[index];
+    if (!feature.is_category) return {team, feature, nullptr, feature.n_bins};
+    int n_ranked = candidate_of(growth, batch, team, index).n_ranked;
+    return {team, feature, ranking_of(growth, batch, team, index), n_ranked};
 }
 
-DEVICE Search search_of(const Growth& growth, const Bud& bud) {
-    Newton newton = newton_of(growth);
-    double parent_score = worth_of(newton, bud.sums, bud.bounds).score;
-    return {newton, bud.sums, bud.bounds, parent_score, growth.min_child_hess,
-            growth.min_data_in_leaf};
+/* Histogram.up_to */
+DEVICE Sums* up_to(const Growth& growth, const Batch& batch, const Axis& axis, int bud, i64 output) {
+    i64 slot = bud - first_bud(growth, batch);
+    return batch.up_to + (slot * growth.n_outputs + output) * growth.n_cells + axis.feature.first_cell;
 }
 
-/* `candidates` and `Search.scan` for one stretch of a feature, given the sums of the codes below.
- * The code MISSING stands for "missing against the rest", whose threshold is the padding, +inf. */
-DEVICE Candidate scan_stretch(const Growth& growth, const Bud& bud, const i64* planes, int feature,
-                              int first_code, Sums below, Sums missing) {
-    Search search = search_of(growth, bud);
-    double direction = growth.directions[feature];
-    i64 n_present = bud.sums.count - missing.count;
-    Candidate best = {};
-    auto consider = [&](int code, bool missing_left, Sums left) {
-        double gain = split_gain(search, left, direction);
-        if (gain > greater(best.gain, growth.min_gain_to_split))
-            best = {gain, left, feature, code, missing_left};
+/* A warp for each slot, feature and output, and a lane for each stretch of the bins. */
+KERNEL(64) accumulate(Growth growth, Batch batch) {
+    i64 warp = thread_number() / WARP, output = warp % growth.n_outputs;
+    i64 index = warp / growth.n_outputs % growth.n_features;
+    i64 slot = warp / growth.n_outputs / growth.n_features;
+    int bud = first_bud(growth, batch) + (int)slot;
+    if (bud >= end_bud(growth, batch) || !is_open(growth, bud)) return;
+    Team team = team_at(growth, batch, slot);
+    if (!tries(growth, batch, team, index)) return;
+    Axis axis = axis_of(growth, batch, team, index);
+    auto sums_at = [&](int bin) {
+        i64 cell = axis.feature.first_cell + (axis.ranking ? axis.ranking[bin].code : bin);
+        return sums_in(growth, batch, bud, output, cell);
     };
-    for (int code = first_code; code < first_code + STRETCH; code++) {
-        if (code != MISSING) {
-            Sums bin = sums_in(growth, planes, code * TILE + feature % TILE);
-            below = sums_plus(below, bin);
-            if (bin.count == 0 || below.count == n_present) continue;
-            if (missing.count > 0) consider(code, true, sums_plus(below, missing));
-        } else if (missing.count == 0 || n_present == 0) {
-            continue;
-        }
-        consider(code, missing.count == 0 && 2 * below.count >= bud.sums.count, below);
-    }
-    return best;
+    int stretch = (axis.n_bins + WARP - 1) / WARP;
+    int begin = lane() * stretch, end = lesser(begin + stretch, axis.n_bins);
+    Sums own = {};
+    for (int bin = begin; bin < end; bin++) own = sums_plus(own, sums_at(bin));
+    Sums running = {warp_sum_before(own.gradient), warp_sum_before(own.hessian),
+                    warp_sum_before(own.count)};
+    Sums* sums = up_to(growth, batch, axis, bud, output);
+    for (int bin = begin; bin < end; bin++) sums[bin] = running = sums_plus(running, sums_at(bin));
 }
 
-/* A block for each tile of each slot: a lane for each feature, and a warp for each stretch. */
-KERNEL(512) scan_histograms(Growth growth, Batch batch, Bins bins, Candidate* candidates) {
-    __shared__ Sums stretch_sums[STRETCHES][TILE];
-    __shared__ Sums missing[TILE];
-    __shared__ u64 best_gain;
-    __shared__ u32 best_precedence;
-    u32 slot = blockIdx.x / (u32)bins.n_tiles, tile = blockIdx.x % (u32)bins.n_tiles;
-    int bud = bud_in(growth, batch, slot);
-    if (bud < 0 || !may_split(growth, bud)) return;
-    int feature = tile * TILE + lane();
-    int stretch = threadIdx.x / WARP, first_code = stretch * STRETCH;
-    bool is_offered = growth.is_offered[feature];
-    i64* planes = batch.histograms + tile_start(growth, bins, slot, tile);
-
-    if (is_offered && is_derived(growth, batch, bud)) {
-        i64 parent_slot = growth.buds[bud].parent - growth.progress->level_begin[batch.depth - 1];
-        const i64* parent = batch.parents + tile_start(growth, bins, parent_slot, tile);
-        const i64* sibling = batch.histograms + tile_start(growth, bins, slot ^ 1, tile);
-        derive<STRETCH>(growth, parent, sibling, planes, first_code * TILE + lane());
-    }
-    Sums sums = {};
-    for (int code = first_code; is_offered && code < first_code + STRETCH; code++) {
-        Sums bin = sums_in(growth, planes, code * TILE + lane());
-        if (code == MISSING) missing[lane()] = bin;
-        sums = sums_plus(sums, bin);
-    }
-    stretch_sums[stretch][lane()] = sums;
-    if (threadIdx.x == 0) best_gain = 0, best_precedence = ~0u, candidates[blockIdx.x].gain = 0.0;
-    __syncthreads();
-
-    Candidate own = {};
-    if (sums.count > 0) {
-        Sums below = {};
-        for (int s = 0; s < stretch; s++) below = sums_plus(below, stretch_sums[s][lane()]);
-        own = scan_stretch(growth, growth.buds[bud], planes, feature, first_code, below,
-                           missing[lane()]);
-    }
-    raise_by_warp(&best_gain, size_bits(own.gain));
-    __syncthreads();
-    bool is_best = own.gain > 0.0 && size_bits(own.gain) == best_gain;
-    if (is_best) atomicMin(&best_precedence, precedence(own));
-    __syncthreads();
-    if (is_best && precedence(own) == best_precedence) candidates[blockIdx.x] = own;
+/* Histogram.left_of. The missing rows are those that no bin has. */
+DEVICE Sums left_of(const Growth& growth, const Batch& batch, const Axis& axis, int bud, i64 output,
+                    int last_bin, bool missing_left) {
+    const Sums* sums = up_to(growth, batch, axis, bud, output);
+    if (!missing_left) return sums[last_bin];
+    Sums missing = sums_minus(part_of(growth, bud, output).sums, sums[axis.n_bins - 1]);
+    return sums_plus(sums[last_bin], missing);
 }
 
-/* A thread for each slot gives its bud the best of its tiles' splits, and two children. */
-KERNEL(32) take_splits(Growth growth, Batch batch, Bins bins, const Candidate* candidates) {
-    int index = bud_in(growth, batch, thread_number());
-    if (index < 0 || !may_split(growth, index)) return;
-    const Candidate* best = candidates + thread_number() * bins.n_tiles;
-    for (const Candidate *other = best, *end = best + bins.n_tiles; other < end; other++)
-        if (other->gain > best->gain) best = other;
-    if (best->gain == 0.0) return;
+/* The team's present rows in the bins up to this one, which may be -1. */
+DEVICE i64 n_up_to(const Growth& growth, const Batch& batch, const Axis& axis, int bin) {
+    i64 n = 0;
+    if (bin >= 0)
+        each_bud(growth, axis.team, [&](int bud) { n += up_to(growth, batch, axis, bud, 0)[bin].count; });
+    return n;
+}
 
-    Bud& bud = growth.buds[index];
-    int left = (int)add_to(&growth.progress->n_buds, 2);
-    bud.fork = {best->feature, best->last_code, best->missing_left, left};
-    bud.gain = best->gain;
-
-    Newton newton = newton_of(growth);
-    Sums sums[2] = {best->left, sums_minus(bud.sums, best->left)};
-    double left_value = worth_of(newton, sums[0], bud.bounds).value;
-    double middle = (left_value + worth_of(newton, sums[1], bud.bounds).value) / 2.0;
-    int direction = growth.directions[best->feature];
-    for (int side = 0; side < 2; side++) {
-        Bud child = {};
-        child.sums = sums[side];
-        child.bounds = child_bounds(bud.bounds, middle, side ? direction : -direction);
-        child.begin = bud.begin + side * sums[0].count;
-        child.parent = index;
-        growth.buds[left + side] = child;
+/* `drawn`, by one warp: the bin of the threshold. Each bin with rows has one, but that of the last
+ * parts the present rows from the missing, and so needs some of those. */
+DEVICE int drawn_bin(const Growth& growth, const Batch& batch, const Axis& axis, bool has_missing,
+                     double draw) {
+    auto has_rows = [&](int bin) {
+        if (bin >= axis.n_bins) return false;
+        return n_up_to(growth, batch, axis, bin) > n_up_to(growth, batch, axis, bin - 1);
+    };
+    i64 n_filled = 0;
+    for (int bin = lane(); bin < axis.n_bins; bin += WARP) n_filled += has_rows(bin);
+    i64 place = (i64)(draw * to_float(warp_sum(n_filled) - !has_missing));
+    for (int first = 0;; first += WARP) {
+        u32 filled = __ballot_sync(ALL_LANES, has_rows(first + lane()));
+        u32 is_past = __ballot_sync(ALL_LANES, votes_before(filled) > place);
+        if (__popc(filled) > place) return first + WARP - 1 - __popc(is_past);
+        place -= __popc(filled);
     }
+}
+
+/* `candidates` and `scan`: a block for each team and feature, and a thread for each bin. A split's
+ * place is twice its last bin, and one more if the missing rows go right. */
+KERNEL(128) scan(Growth growth, Batch batch) {
+    i64 index = blockIdx.x % growth.n_features;
+    Team team = team_at(growth, batch, blockIdx.x / growth.n_features);
+    if (!tries(growth, batch, team, index)) return;
+    Axis axis = axis_of(growth, batch, team, index);
+    i64 n_present = n_up_to(growth, batch, axis, axis.n_bins - 1), n_missing = -n_present;
+    each_bud(growth, team, [&](int bud) { n_missing += growth.buds[bud].n_rows; });
+
+    int begin = 0, end = axis.n_bins;
+    if (growth.is_random && n_present > 0) {
+        double draw = uniform(mix(growth.buds[team.first].key, 3), index);
+        begin = drawn_bin(growth, batch, axis, n_missing > 0, draw), end = begin + 1;
+    }
+    Best own = {};
+    auto consider = [&](int last_bin, bool missing_left) {
+        double gain = 0.0;
+        each_bud(growth, team, [&](int bud) {
+            gain += bud_gain(growth, bud, axis.feature.direction, [&](i64 output) {
+                return left_of(growth, batch, axis, bud, output, last_bin, missing_left);
+            });
+        });
+        own = better(own, {gain, 2 * last_bin + !missing_left});
+    };
+    for (int bin = begin + threadIdx.x; bin < end; bin += blockDim.x) {
+        i64 n_below = n_up_to(growth, batch, axis, bin);
+        if (n_below == n_up_to(growth, batch, axis, bin - 1)) continue;
+        bool is_last = n_below == n_present; /* its threshold is +inf, which the last bin has */
+        if (n_missing > 0 && !is_last) consider(bin, true);
+        if (n_missing > 0 || !is_last)
+            consider(is_last ? axis.n_bins - 1 : bin, n_missing == 0 && 2 * n_below >= n_present);
+    }
+    Best best = best_in_block(own);
+
+    if (threadIdx.x != 0) return;
+    Candidate& found = candidate_of(growth, batch, team, index);
+    found.gain = best.merit, found.last_bin = best.place / 2, found.missing_left = !(best.place % 2);
+    if (axis.ranking)
+        found.gain = less_toll(growth, best.merit, found.leader, axis.n_bins + (n_missing > 0));
 }

@@ -8,10 +8,14 @@ from typing import Any, Final
 import numpy as np
 from numpy.typing import NDArray
 
+from bonsai.fast.cpu.predict import rounded_thresholds
 from bonsai.fast.cpu.threads import threads_for
 from bonsai.fast.cuda.arguments import Pointer, Struct
 from bonsai.fast.cuda.card import Buffer, Card
-from bonsai.fast.data import Table, is_on_gpu
+from bonsai.fast.cuda.dlpack import resident_array
+from bonsai.fast.data import Floats
+from bonsai.fast.table import Table
+from bonsai.reference.arithmetic import LARGEST_FLOAT32
 from bonsai.reference.forest import Column
 
 STAGE_BYTES: Final = 1 << 24  # of each of the two pinned buffers through which host data goes
@@ -27,27 +31,28 @@ class Reader:
         self.card = card
         self.table = table
         self.n_threads = n_threads
-        self.dtype = np.dtype(table.precision)
+        self.dtype = table.dtype
         self.narrow = card.copy_of("u8", np.array([c.precision == "float32" for c in columns]))
-        self.is_resident = is_on_gpu(table.array)
+        self.is_resident = resident_array(table) is not None
         self.kept = None
         if self.is_resident and table.kept is not None:
             self.kept = card.copy_of("int", table.kept.astype(np.int32))
 
     def cells(self, rows: range, group: range) -> Struct:
-        """Some rows of some columns. A table that is on the card is read with all its rows."""
+        """Some rows of some columns."""
         data: Pointer
         if self.is_resident:
-            array: Any = self.table.array
-            strides = array.strides
-            data = Pointer("u8", array.data.ptr + group.start * strides[1], array)
+            array = resident_array(self.table)
+            strides, first_row = array.strides, 0 if self.kept else rows.start
+            data = Pointer("u8", array.data.ptr, array) + first_row * strides[0]
+            data += group.start * strides[1]
         else:
             strides = (len(group) * self.dtype.itemsize, self.dtype.itemsize)
             data = self.send(rows, group)
         return Struct(
             "Cells",
             data=data,
-            kept=self.kept,
+            kept=self.kept + rows.start if self.kept else None,
             narrow=self.narrow + group.start,
             n_rows=len(rows),
             n_columns=len(group),
@@ -55,12 +60,6 @@ class Reader:
             column_stride=strides[1],
             itemsize=self.dtype.itemsize,
         )
-
-    def row_runs(self, most_bytes: int) -> list[range]:
-        """The runs of whole rows in which to ask for the table."""
-        table = self.table
-        size = max(1, most_bytes // (table.n_columns * self.dtype.itemsize))
-        return runs(range(table.n_rows), table.n_rows if self.is_resident else size)
 
     def send(self, rows: range, group: range) -> Buffer:
         """Threads gather into one pinned buffer while the card fetches from the other."""
@@ -99,6 +98,15 @@ class Reader:
             yield [np.frombuffer(memory, self.dtype, size).reshape(shape) for memory in pinned]
         finally:
             self.card.stream.synchronize()
+
+
+def as_asked(
+    thresholds: Floats, features: NDArray[Any], columns: Sequence[Column], table: Table
+) -> Floats:
+    """`predict.as_asked`: float64 thresholds, rounded where the table brings float32."""
+    is_rounded = np.frombuffer(rounded_thresholds(columns, table), bool)
+    rounded = thresholds.clip(-LARGEST_FLOAT32, LARGEST_FLOAT32).astype(np.float32)
+    return np.where(is_rounded[features] & np.isfinite(thresholds), rounded, thresholds)
 
 
 def runs(whole: range, size: int) -> list[range]:

@@ -73,6 +73,19 @@ class ndarray:
         machine.later(lambda: np.copyto(target, source, "unsafe"))
         return result
 
+    def copy(self, order):
+        assert order == "K"
+        source, result = self._values, empty(self.shape, self.dtype)
+        target = result._values
+        machine.later(lambda: np.copyto(target, source))
+        return result
+
+    def cumsum(self, *, out):
+        assert self.dtype == out.dtype == np.int64, "only integers add up the same way everywhere"
+        self._check_device()
+        source, target = self._values, out._values
+        machine.later(lambda: source.cumsum(out=target))
+
     def sort(self):
         assert self.dtype.kind == "i", "only integers sort the same way everywhere"
         assert self._values.flags.c_contiguous, "CuPy sorts only contiguous arrays"

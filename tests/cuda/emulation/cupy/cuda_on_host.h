@@ -202,6 +202,7 @@ static unsigned __ballot_sync(unsigned mask, int vote, int line = __builtin_LINE
 }
 
 static int __popc(unsigned x) { return __builtin_popcount(x); }
+static int __clzll(long long x) { return x ? __builtin_clzll(x) : 64; }
 
 #define ATOMIC(name, T, result)                                                         \
     static T name(T* place, T value) {                                                  \
