@@ -55,17 +55,22 @@ CONSTANTS: Final = {
     name: int(value) for name, value in re.findall(r"constexpr int (\w+) = (\d+);", SOURCE)
 }
 NUMBERS: Final = {
-    name: np.dtype(code)
-    for name, code in dict(
-        u8="u1", u16="u2", u32="u4", u64="u8", int="i4", i64="i8", double="f8"
-    ).items()
+    "u8": np.uint8,
+    "u16": np.uint16,
+    "u32": np.uint32,
+    "u64": np.uint64,
+    "int": np.int32,
+    "i64": np.int64,
+    "double": np.float64,
 }
-SIZES: Final = {name: dtype.itemsize for name, dtype in NUMBERS.items()} | {
+SIZES: Final = {name: np.dtype(kind).itemsize for name, kind in NUMBERS.items()} | {
     name: int(size) for name, size in re.findall(r"SIZE_OF\((\w+), (\d+)\);", SOURCE)
 }
 STRUCTS: Final = {
     name: declarations(body, ";")
-    for name, body in re.findall(r"struct (?:alignas\(\d+\) )?(\w+) \{(.*?)\};", SOURCE, re.S)
+    for name, body in re.findall(
+        r"^struct (?:alignas\(\d+\) )?(\w+) \{(.*?)\};", SOURCE, re.S | re.M
+    )
 }
 KERNELS: Final = {
     name: Signature(int(CONSTANTS.get(threads, threads)), declarations(parameters, ","))
@@ -78,5 +83,5 @@ KERNELS: Final = {
 def dtype_of(type: str) -> np.dtype[Any]:
     """A number of the source, or a struct of numbers and of such structs, as NumPy sees it."""
     if type in NUMBERS:
-        return NUMBERS[type]
+        return np.dtype(NUMBERS[type])
     return np.dtype([(field.name, dtype_of(field.type)) for field in STRUCTS[type]], align=True)

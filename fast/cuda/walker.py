@@ -1,4 +1,4 @@
-"""Trees laid out for `predict.cu`. Thresholds become integers, so that a walk compares only those."""
+"""Trees laid out for `predict.cu`, with integers in place of their thresholds."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, Final

@@ -27,7 +27,7 @@ extern __shared__ u64 dynamic_shared[];
 /* A run of positions that belong to one group, and one block's share of the work on that group. */
 struct Piece { int group, begin, end; };
 SIZE_OF(Piece, 12);
-SIZE_OF(Node, 56);
+SIZE_OF(Node, 64);
 SIZE_OF(Sums, 24);
 
 template <class T> DEVICE T lesser(T a, T b) { return a < b ? a : b; }

@@ -9,8 +9,8 @@ import pytest
 
 from bonsai.fast.cuda.driver import TAKE_SHARED_MEMORY
 from bonsai.fast.cuda.nodes import NODE
-from bonsai.fast.cuda.source import CONSTANTS, KERNELS, OPTIONS, SOURCE, STRUCTS
-from bonsai.reference import limits
+from bonsai.fast.cuda.source import CONSTANTS, KERNELS, OPTIONS, SIZES, SOURCE, STRUCTS, dtype_of
+from bonsai.reference import goss, limits
 from bonsai.reference.forest import NODE_LAYOUT, Node
 
 ADDED_BY_CUPY = ("-ftz=true", "--device-as-default-execution-space")
@@ -94,7 +94,12 @@ def test_an_inexact_instruction_would_be_found(statement, options, expected):
 
 
 def test_the_layouts_and_limits_are_the_references():
-    node = Node(1.0, 2.0, 3.0, 4.0, 5, 6, 7, 8, True)
+    node = Node(1.0, 2.0, 3.0, 4.0, 5, 6, 7, 8, 9, True)
     assert np.frombuffer(NODE_LAYOUT.pack(*node), NODE).tolist() == [tuple(node)]
     assert CONSTANTS["LEVELS"] == limits.DEPTH + 2
-    assert CONSTANTS["MISSING"] == limits.BINS
+    assert CONSTANTS["MISSING"] == limits.BINS == limits.CATEGORIES
+    assert CONSTANTS["LEADING_BITS"] == goss.LEADING_BITS
+    n_dropped = (limits.CLASSES << 30).bit_length() - goss.LEADING_BITS
+    assert CONSTANTS["GRADES"] >= (n_dropped + 2) << (goss.LEADING_BITS - 1)
+    for name in ("Bud", "Feature", "Stem"):
+        assert dtype_of(name).itemsize == SIZES[name]

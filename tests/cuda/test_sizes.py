@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import bonsai
-from bonsai.fast.cuda import binning, grow, predict, renewal, table
+from bonsai.fast.cuda import binning, grow, predict, renewal, splitter, table
 from bonsai.fast.cuda.source import CONSTANTS
 
 from ..support import labels_for
@@ -40,8 +40,8 @@ def test_samples_of_several_pieces(sampler, fraction):
 
 @pytest.mark.parametrize("sign", [1, -1])
 def test_the_longest_piece_full_of_the_largest_gradient_and_hessian(monkeypatch, sign):
-    monkeypatch.setattr(grow, "SHORTEST_PIECE", grow.LONGEST_PIECE)
-    n_rows, almost_two = 2 * grow.LONGEST_PIECE + 1, 2.0 - 2.0**-40  # which is 2^30 units
+    monkeypatch.setattr(splitter, "SHORTEST_PIECE", splitter.LONGEST_PIECE)
+    n_rows, almost_two = 2 * splitter.LONGEST_PIECE + 1, 2.0 - 2.0**-40  # which is 2^30 units
     X = np.float32(np.arange(n_rows) == 7)[:, None]
     from_zero = bonsai.train({"booster.n_iters": 1}, X[:1], [0.0])
     y, weights = np.where(X[:, 0], 0.0, sign * 1.0), np.full(n_rows, almost_two)
@@ -51,7 +51,9 @@ def test_the_longest_piece_full_of_the_largest_gradient_and_hessian(monkeypatch,
 @pytest.mark.parametrize("objective", ["mse", "huber"])
 @pytest.mark.parametrize("n_slots", [1, 5, 16, 1000])
 def test_levels_wider_than_the_room_for_histograms_or_than_a_guess(monkeypatch, n_slots, objective):
-    monkeypatch.setattr(grow, "LEVEL_BYTES", n_slots * 2 * 8 * binning.CODES * binning.TILE)
+    monkeypatch.setattr(
+        splitter, "LEVEL_BYTES", n_slots * 2 * 8 * 420
+    )  # the table has 420 bins or so
     monkeypatch.setattr(grow, "WIDEST_GUESS", 32)
     monkeypatch.setattr(renewal, "LEAVES_AT_ONCE", 50)
     params = DEEP | {"tree.max_depth": 64, "objective.name": objective}
