@@ -115,7 +115,7 @@ class Splitter:
 def windows_of(cuts: Cuts) -> list[tuple[int, int, int]]:
     """The bins of the wide features, in runs that fit shared memory: feature, first bin, end."""
     return [
-        (feature, first, min(first + SHARED_CELLS, cuts.n_bins[feature]))
+        (feature, first, min(first + SHARED_CELLS, int(cuts.n_bins[feature])))
         for feature in np.flatnonzero(cuts.is_wide).tolist()
         for first in range(0, cuts.n_bins[feature], SHARED_CELLS)
     ]

@@ -56,7 +56,8 @@ class Walker:
         widths = self.stems["width"].astype(np.int64).repeat(sizes)
         widths[widths == 1] = 0
         vectors = np.frombuffer(b"".join(tree.packed_vectors for tree in trees), np.float64)
-        numbers = np.where(widths > 0, starts_of(widths), (rates * values).view(np.int64))
+        numbers = (rates * values).view(np.int64)
+        numbers[widths > 0] = starts_of(widths)[widths > 0]
         return numbers, rates.repeat(widths) * vectors
 
     def on(self, card: Card) -> Struct:

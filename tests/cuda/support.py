@@ -1,8 +1,15 @@
 """Comparing the CUDA backend with the CPU's, which the gate holds to the reference."""
 
+import os
+
 import numpy as np
 
 import bonsai
+
+from ..support import ROOT
+
+# A PYTHONPATH on which a new process finds the emulation as `cupy`.
+EMULATED_PATH = os.pathsep.join([str(ROOT / "tests/cuda/emulation"), os.getenv("PYTHONPATH", "")])
 
 
 def awkward_table(n_rows, n_columns, dtype=np.float32):

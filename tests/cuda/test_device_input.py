@@ -94,7 +94,9 @@ def test_the_table_never_crosses_the_bus(machine):
 
     host, y = awkward_table(5_000, 40)
     table, before = cupy.asarray(host), machine.bytes_sent + machine.bytes_fetched
-    bonsai.train(FEW | {"tree.max_depth": 2}, table, y, backend="cuda").predict(table)
+    bonsai.train(FEW | {"tree.max_depth": 2, "bins.max_bin": 16}, table, y, backend="cuda").predict(
+        table
+    )
     assert machine.bytes_sent + machine.bytes_fetched - before < host.nbytes / 4
 
 

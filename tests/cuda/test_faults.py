@@ -7,8 +7,8 @@ import pytest
 
 import bonsai
 
-from ..support import FEW, ROOT, run_python, table
-from .support import assert_same_as_cpu, awkward_table
+from ..support import FEW, run_python, table
+from .support import EMULATED_PATH, assert_same_as_cpu, awkward_table
 
 
 def fit(params=FEW, backend="cuda", **arguments):
@@ -58,7 +58,7 @@ def test_choosing_a_card(machine):
         fit(backend="cuda:x")
 
 
-@pytest.mark.parametrize("room", [100, 5_000, 30_000, 300_000])
+@pytest.mark.parametrize("room", [100, 5_000, 30_000, 100_000])
 def test_too_little_memory(machine, monkeypatch, room):
     before = list(machine.allocated)
     monkeypatch.setattr(machine, "memory_limit", before[0] + room)
@@ -107,4 +107,4 @@ def test_neither_an_import_nor_auto_loads_cupy():
         bonsai.train(FEW, *table(100_000)).predict(table()[0])
         print("cupy" in sys.modules)
     """
-    assert run_python(script, PYTHONPATH=str(ROOT / "tests/cuda/emulation")) == "False"
+    assert run_python(script, PYTHONPATH=EMULATED_PATH) == "False"

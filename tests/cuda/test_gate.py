@@ -6,13 +6,14 @@ import subprocess
 import sys
 
 from ..support import ROOT
+from .support import EMULATED_PATH
 
 
 def test_the_gate_passes_under_emulation():
     arguments = ["conformance", "--backend=bonsai.fast.cuda", "-m", "not large", "-q", "-x"]
     done = subprocess.run(
         [sys.executable, "-m", "pytest", *arguments],
-        env=os.environ | {"PYTHONPATH": str(ROOT / "tests/cuda/emulation")},
+        env=os.environ | {"PYTHONPATH": EMULATED_PATH},
         cwd=ROOT,
         capture_output=True,
         text=True,
