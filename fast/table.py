@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from bonsai.reference import limits
 from bonsai.reference.cells import as_category
 from bonsai.reference.forest import Category, Column, Precision
-from bonsai.reference.schema import Field, codes_of
+from bonsai.reference.schema import NEAR_ZERO, Field, code_of_others, codes_of, precision_read
 
 Features = NDArray[np.floating[Any]]
 Rows = NDArray[np.intp]
@@ -109,11 +109,13 @@ class Table(ABC):
         """`schema.AnyTable.select`."""
         arrays, fields = [], []
         for position, column in zip(positions, columns, strict=True):
-            is_category = column.kind == "category"
-            arrays.append(self.codes(position, column) if is_category else self.numbers(position))
-            fields.append(
-                Field(None, "float32" if is_category else self.fields[position].precision)
-            )
+            if column.kind == "category":
+                arrays.append(self.codes(position, column))
+                fields.append(Field(None, "float32"))
+            else:
+                values = self.numbers(position)
+                arrays.append(without_zeros(values) if column.reading == "zero_missing" else values)
+                fields.append(Field(None, precision_read(self.fields[position], column)))
         return Frame(arrays, tuple(fields), len(arrays[0]), self.kept)
 
     def numbers(self, position: int) -> NDArray[Any]:
@@ -130,8 +132,8 @@ class Table(ABC):
         if not field.is_coded:
             distinct, values = np.unique(values, return_inverse=True)  # NaN is last, and once
             levels = [as_category(x, field.precision) for x in distinct.tolist() if x == x]
-        known = codes_of(column)
-        return decoded(values, [known.get(level, np.nan) for level in levels], np.float32)
+        known, other = codes_of(column), code_of_others(column)
+        return decoded(values, [known.get(level, other) for level in levels], np.float32)
 
 
 class Grid(Table):
@@ -165,8 +167,10 @@ class Grid(Table):
         return Grid(self.array.copy("K"), self.precision, self.kept)
 
     def select(self, positions: list[int], columns: tuple[Column, ...]) -> Table:
-        has_categories = any(column.kind == "category" for column in columns)
-        return super().select(positions, columns) if has_categories else self
+        readings = {"coded" if c.kind == "category" else c.reading for c in columns}
+        if readings == {"widened"}:
+            return Grid(self.array, "float64", self.kept)
+        return self if readings == {"plain"} else super().select(positions, columns)
 
     def as_trained(self, columns: tuple[Column, ...]) -> Table:
         if self.precision == "float32" or all(c.precision == "float64" for c in columns):
@@ -228,6 +232,11 @@ def decoded(places: NDArray[Any], levels: Sequence[Any], dtype: Any) -> NDArray[
     """The level at each place, and NaN for −1."""
     values: NDArray[Any] = np.array([*levels, np.nan], dtype).take(places)
     return values
+
+
+def without_zeros(values: NDArray[Any]) -> NDArray[Any]:
+    """A copy in which what `zero_missing` takes for zero is missing."""
+    return np.where((values >= -NEAR_ZERO) & (values <= NEAR_ZERO), np.nan, values)
 
 
 def rounded(values: NDArray[Any], precision: Precision, dtype: np.dtype[Any]) -> Features:

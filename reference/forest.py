@@ -10,18 +10,25 @@ from typing import Final, Literal, NamedTuple
 Precision = Literal["float32", "float64"]
 Kind = Literal["number", "time", "duration", "category"]
 Category = str | int | float
+Reading = Literal["plain", "widened", "zero_missing", "catch_all"]
 
 
 class Column(NamedTuple):
     """A feature as training saw it. Times and durations are numbers of seconds.
 
     A category's *code* is its place in `categories`. Any other value counts as missing.
+
+    Only a model that another library trained has a `reading` that is not plain:
+    - `widened`: float32 input becomes float64, so that no threshold is rounded for it.
+    - `zero_missing`: that too, and a value within `schema.NEAR_ZERO` of zero counts as missing.
+    - `catch_all`: the last category also stands for every present value that is no category.
     """
 
     name: str
     precision: Precision
     kind: Kind = "number"
     categories: tuple[Category, ...] = ()
+    reading: Reading = "plain"
 
 
 class Objective(NamedTuple):

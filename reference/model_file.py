@@ -9,7 +9,7 @@ import math
 import os
 import secrets
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Final, get_args
 
@@ -19,6 +19,7 @@ from bonsai.reference.classes import CLASSIFIERS, check_count
 from bonsai.reference.forest import Column, Forest, Kind, Node, Objective, Tree
 from bonsai.reference.params import read_setting
 from bonsai.reference.parsing import is_label
+from bonsai.reference.schema import WIDENING
 
 FORMAT: Final = "bonsai"
 VERSION: Final = 1
@@ -32,12 +33,17 @@ def encode(forest: Forest) -> bytes:
         "format": FORMAT,
         "version": VERSION,
         "objective": forest.objective._asdict(),
-        "columns": [column._asdict() for column in forest.columns],
+        "columns": [encode_column(column) for column in forest.columns],
         "base_scores": forest.base_scores,
         "trees": [encode_tree(tree) for tree in forest.trees],
     }
     body = json.dumps(document, separators=(",", ":"), allow_nan=False).encode()[:-1]
     return body + seal(body)
+
+
+def encode_column(column: Column) -> dict[str, Any]:
+    """Its fields, less a `reading` that is plain."""
+    return {key: x for key, x in column._asdict().items() if (key, x) != ("reading", "plain")}
 
 
 def encode_tree(tree: Tree) -> dict[str, Any]:
@@ -117,11 +123,14 @@ def decode_objective(stored: Objective) -> Objective:
 
 def decode_column(stored: Column) -> Column:
     """One column, with its categories."""
-    name, precision, kind, values = stored
+    name, precision, kind, values, reading = stored
     require(isinstance(name, str) and precision in ("float32", "float64"), "a column is bad")
     require(kind in get_args(Kind) and (kind == "category" or not values), "a column is bad")
     require(isinstance(values, list) and all(map(is_label, values)), "a category is bad")
     require(len(set(values)) == len(values) <= limits.CATEGORIES, "a category is bad")
+    readings = ("catch_all",) if values else () if kind == "category" else WIDENING
+    require(reading == "plain" or reading in readings, "a column's reading is bad")
+    require(reading not in WIDENING or precision == "float64", "a column's reading is bad")
     return stored._replace(categories=tuple(map(as_category, values)))
 
 
@@ -209,8 +218,8 @@ def require_keys(members: dict[str, Any], expected: str) -> None:
     require(not odd, f"the fields {odd!r:.100} are missing or unknown")
 
 
-def read_forest(path: str | os.PathLike[str]) -> Forest:
-    """The forest in a file."""
+def read_forest(path: str | os.PathLike[str], decode: Callable[[bytes], Forest] = decode) -> Forest:
+    """The forest in a file. Another `decode` reads another format."""
     try:
         with Path(path).open("rb") as file:
             size = os.fstat(file.fileno()).st_size

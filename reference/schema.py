@@ -1,5 +1,6 @@
 """How a table's columns become a model's: which is which, and which categories each has."""
 
+import math
 from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Final, NamedTuple, Protocol, Self, TypeVar
@@ -10,6 +11,8 @@ from bonsai.reference.forest import Category, Column, Kind, Precision
 from bonsai.reference.parsing import suggestion
 
 HOLDS: Final = {"number": "numbers", "time": "dates", "duration": "durations"}
+WIDENING: Final = ("widened", "zero_missing")
+NEAR_ZERO: Final = 1.0000000180025095e-35  # the float32 1e-35, up to which LightGBM sees a zero
 
 
 class Field(NamedTuple):
@@ -37,7 +40,7 @@ class AnyTable(Protocol):
         """How many rows have each value that is present in a column."""
 
     def select(self, positions: list[int], columns: tuple[Column, ...]) -> Self:
-        """These columns, with each category as its code in `columns`, or else missing."""
+        """These columns, each by its `reading` in `columns`, and categories as their codes."""
 
 
 T = TypeVar("T", bound=AnyTable)
@@ -73,7 +76,7 @@ def with_categories(
     learnt = list(columns)
     for index, position in enumerate(positions_of(table.fields, columns)):
         column = columns[index]
-        if column.kind == "category":
+        if column.kind == "category" and column.reading != "catch_all":
             tally = table.tally(position)
             check_identifiable(column, table.fields[position], tally)
             common = {value for value, count in tally.items() if count >= least_rows}
@@ -96,6 +99,16 @@ def check_identifiable(column: Column, field: Field, values: Collection[Category
 def codes_of(column: Column) -> dict[Category, float]:
     """Each category's code, as the number that stands for it in a table."""
     return {value: float(code) for code, value in enumerate(column.categories)}
+
+
+def code_of_others(column: Column) -> float:
+    """What stands for a value that is present, but is none of the column's categories."""
+    return float(len(column.categories) - 1) if column.reading == "catch_all" else math.nan
+
+
+def precision_read(field: Field, column: Column) -> Precision:
+    """The precision with which a table's column meets the model's."""
+    return "float64" if column.reading in WIDENING else field.precision
 
 
 def conform(table: T, columns: tuple[Column, ...]) -> T:

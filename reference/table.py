@@ -9,7 +9,7 @@ from typing import Any
 from bonsai.reference import limits
 from bonsai.reference.cells import as_category, as_list, is_sequence, precision_of, to_float
 from bonsai.reference.forest import Category, Column
-from bonsai.reference.schema import Field, codes_of
+from bonsai.reference.schema import NEAR_ZERO, Field, code_of_others, codes_of, precision_read
 
 
 @dataclass(frozen=True)
@@ -32,11 +32,16 @@ class Table:
         rows = [[row[position] for position in positions] for row in self.rows]
         for index, column in enumerate(columns):
             if column.kind == "category":
-                codes = codes_of(column)
+                codes, other = codes_of(column), code_of_others(column)
                 for row in rows:
                     if not math.isnan(row[index]):
-                        row[index] = codes.get(self.value(row[index], positions[index]), math.nan)
-        return Table(rows, tuple(Field(None, self.fields[i].precision) for i in positions))
+                        row[index] = codes.get(self.value(row[index], positions[index]), other)
+            elif column.reading == "zero_missing":
+                for row in rows:
+                    if abs(row[index]) <= NEAR_ZERO:
+                        row[index] = math.nan
+        pairs = zip(positions, columns, strict=True)
+        return Table(rows, tuple(Field(None, precision_read(self.fields[i], c)) for i, c in pairs))
 
 
 def check_container(X: Any) -> None:
