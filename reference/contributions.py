@@ -30,11 +30,6 @@ class Fork(NamedTuple):
     n_columns: int  # that are asked about from the root to here
 
 
-def weight(node: Node) -> float:
-    """How much of the training data came to a node."""
-    return float(node.cover)
-
-
 def left_share(left: float, right: float) -> float:
     """Of two siblings' weights. Where nothing came to either, they count alike."""
     return left / (left + right) if left + right > 0.0 else 0.5
@@ -47,7 +42,7 @@ def forks_of(tree: Tree) -> list[Fork]:
     for place, node in enumerate(tree.nodes):
         path = paths.pop(place)
         if not node.is_leaf:
-            share = left_share(weight(tree.nodes[node.left]), weight(tree.nodes[node.right]))
+            share = left_share(tree.nodes[node.left].weight, tree.nodes[node.right].weight)
             luck, earlier = path.get(node.feature, (1.0, 0))
             paths[node.left] = path | {node.feature: (luck * share, node.left)}
             paths[node.right] = path | {node.feature: (luck * (1.0 - share), node.right)}

@@ -31,11 +31,11 @@ def tree_lines(forest: Forest, tree: Tree) -> Iterator[str]:
     """The nodes of one tree, indented by their depth."""
     depths = {0: 1}
     for index, node in enumerate(tree.nodes):
-        indent = "  " * depths[index]
+        indent, cover = "  " * depths[index], node.cover or f"{node.weight:g}"
         if node.is_leaf:
             value = ", ".join(figure(values[index]) for values in tree.values)
             shown = f"[{value}]" if tree.packed_vectors else value
-            yield f"{indent}leaf={shown} cover={node.cover}"
+            yield f"{indent}leaf={shown} cover={cover}"
             continue
         depths[node.left] = depths[node.right] = depths[index] + 1
         column = forest.columns[node.feature]
@@ -46,7 +46,7 @@ def tree_lines(forest: Forest, tree: Tree) -> Iterator[str]:
             ]
             question = f"{plain(column.name)} in {{{', '.join(members)}}}"
         side = "left" if node.missing_left else "right"
-        yield f"{indent}{question} [nan->{side}] gain={figure(node.gain)} cover={node.cover}"
+        yield f"{indent}{question} [nan->{side}] gain={figure(node.gain)} cover={cover}"
 
 
 def quoted(value: Category) -> str:

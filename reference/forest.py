@@ -70,6 +70,11 @@ class Node(NamedTuple):
     def is_leaf(self) -> bool:
         return self.feature < 0
 
+    @property
+    def weight(self) -> float:
+        """How much of the training data came here. XGBoost counts no rows, only their hessians."""
+        return float(self.cover) or self.hessian
+
 
 NODE_LAYOUT: Final = struct.Struct("=4dq4i?7x")
 

@@ -9,7 +9,7 @@ from bonsai.reference.parsing import choice
 CREDITS: Final[dict[str, Callable[[Node], float]]] = {
     "gain": lambda split: split.gain,
     "splits": lambda split: 1.0,
-    "cover": lambda split: float(split.cover),
+    "cover": lambda split: split.weight,
 }
 
 

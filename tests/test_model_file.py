@@ -129,8 +129,8 @@ BAD_FILES = [
     (b"", "not JSON"),
     (bytes(range(256)), "not JSON"),
     (b"[" * 100_000, "not JSON"),
-    (b"tree\nversion=v4\n", "not JSON"),
-    (b'{"learner": {}, "version": [3, 0, 0]}', "not bonsai's"),
+    (b"forest\nversion=v4\n", "not JSON"),
+    (b'{"oblivious_trees": []}', "not bonsai's"),
     (b"[1]", "not bonsai's"),
     (CONTENT.replace(b"1.5", b"1.6"), "edited or damaged"),
     (edited(["version"], 2), "format version is 2"),
@@ -177,7 +177,7 @@ def test_loading_runs_no_code(tmp_path):
             return (tmp_path / "ran").touch, ()
 
     (tmp_path / "model.pkl").write_bytes(pickle.dumps(Payload()))
-    with pytest.raises(ValueError, match="not JSON"):
+    with pytest.raises(ValueError, match="it is a pickle"):
         bonsai.load(tmp_path / "model.pkl")
     assert not (tmp_path / "ran").exists()
 

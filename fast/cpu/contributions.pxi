@@ -240,8 +240,8 @@ cdef class Games:
         return fork.right_leaf + fork.share * (fork.left_leaf - fork.right_leaf)
 
     cdef inline double weight(self, i64 index) noexcept:
-        """`contributions.weight`."""
-        return <double>self.nodes[index].cover
+        """`Node.weight`."""
+        return <double>self.nodes[index].cover or self.nodes[index].hessian
 
     cdef int list_members(self, Fork* fork, bytes packed) except -1:
         cdef const uint16_t* codes = <const uint16_t*>PyBytes_AS_STRING(packed)

@@ -12,8 +12,9 @@ if TYPE_CHECKING:
     from bonsai.cross_validation import cv
     from bonsai.estimators import BonsaiClassifier as BonsaiClassifier
     from bonsai.estimators import BonsaiRegressor as BonsaiRegressor
+    from bonsai.exchange import load
     from bonsai.explaining.bridge import to_shap
-    from bonsai.fast import Dataset, Model, load, train
+    from bonsai.fast import Dataset, Model, train
 
 __version__ = "0.1.0"
 __all__ = ["Dataset", "EvalSet", "Metric", "Model", "Progress", "cv", "load", "to_shap", "train"]
@@ -26,8 +27,10 @@ with suppress(OSError):
 
 def __getattr__(name: str) -> Any:
     """Import on first use, so that `bonsai.reference` loads no NumPy and no extension."""
-    if name in ("Dataset", "Model", "load", "train"):
+    if name in ("Dataset", "Model", "train"):
         return getattr(import_module("bonsai.fast"), name)
+    if name in ("load",):
+        return getattr(import_module("bonsai.exchange"), name)
     if name == "cv":
         return import_module("bonsai.cross_validation").cv
     if name == "to_shap":

@@ -7,17 +7,17 @@ from typing import Any
 
 from bonsai import __version__
 from bonsai.cli.messages import show
-from bonsai.reference.dump import dump
-from bonsai.reference.model_file import read_forest
 from bonsai.reference.params import FIELDS
 
 
 def show_trees(path: Path) -> None:
-    sys.stdout.writelines(dump(read_forest(path)).splitlines(keepends=True))
+    from bonsai import load
+
+    sys.stdout.writelines(load(path).dump().splitlines(keepends=True))
 
 
 def show_importance(path: Path, kind: str, as_json: bool) -> None:
-    from bonsai.fast import load
+    from bonsai import load
 
     model = load(path)
     pairs = zip(model.feature_names, model.feature_importance(kind).tolist(), strict=True)
@@ -29,7 +29,9 @@ def show_info(path: Path | None, as_json: bool) -> None:
 
 
 def summary(path: Path) -> dict[str, Any]:
-    forest = read_forest(path)
+    from bonsai import load
+
+    forest = load(path).forest
     classes = list(forest.objective.classes)
     return {
         "objective": forest.objective.name,

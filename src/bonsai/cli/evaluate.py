@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from bonsai import fast
+from bonsai import fast, load
 from bonsai.cli import examples
 from bonsai.cli.messages import show
 from bonsai.reference.monitor import SUITABLE
@@ -22,7 +22,7 @@ def run(
     as_json: bool,
     **dialect: Any,
 ) -> None:
-    fitted = fast.load(model)
+    fitted = load(model)
     columns = fitted.forest.columns
     file = examples.open_file(data, dialect, threads, columns)
     roles = examples.Roles(target, weight, offset, ignore)

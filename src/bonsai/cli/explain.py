@@ -5,7 +5,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from bonsai import fast
+from bonsai import fast, load
 from bonsai.cli import examples
 from bonsai.cli.evaluate import usual_metrics
 from bonsai.cli.messages import say
@@ -29,7 +29,7 @@ def run(
     if not (find_spec("matplotlib") and find_spec("jinja2")):
         raise ImportError("a report needs the extra `plot`: pip install matplotlib jinja2")
     check_output(out, [model, data])
-    fitted = fast.load(model)
+    fitted = load(model)
     file = examples.open_file(data, dialect, threads, fitted.forest.columns)
     given, metrics = measured(fitted, file, examples.Roles(target, weight, offset, ignore), threads)
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from bonsai import fast
+from bonsai import fast, load
 from bonsai.cli.examples import as_vector, number_column, open_file
 from bonsai.cli.output import check_output, csv_lines, writing
 from bonsai.fast.data import Floats
@@ -25,7 +25,7 @@ def run(
     **dialect: Any,
 ) -> None:
     check_output(out, [model, data])
-    fitted = fast.load(model)
+    fitted = load(model)
     file = open_file(data, dialect, threads, fitted.forest.columns)
     ids = [file.find(name, "for --id") for name in id]
     shifts = [file.find(offset, "for --offset")] if offset else []

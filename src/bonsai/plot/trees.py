@@ -110,7 +110,7 @@ class Drawing:
                 colour = DOWN_TO_UP(0.5 + value / self.largest / 2)
                 edge = {} if node.is_leaf else {"linestyle": (0, (3, 2)), "edgecolor": style.MUTED}
                 self.box(
-                    depth, line, END_WIDTH, head, f"cover {number(node.cover)}", colour, **edge
+                    depth, line, END_WIDTH, head, f"cover {number(node.weight)}", colour, **edge
                 )
             else:
                 name = shortened(self.columns[node.feature].name, LETTERS - 2)
@@ -147,7 +147,7 @@ class Drawing:
         start, end, middle = depth + SPLIT_WIDTH, depth + 1, depth + (1 + SPLIT_WIDTH) / 2
         to = self.layout.spots[child][1]
         corners = [(start, line), (middle, line), (middle, to), (end, to)]
-        share = self.tree.nodes[child].cover / (self.tree.nodes[0].cover or 1)
+        share = self.tree.nodes[child].weight / (self.tree.nodes[0].weight or 1)
         curve = PathPatch(Path(corners, [Path.MOVETO, *[Path.CURVE4] * 3]), fill=False, zorder=0.5)
         curve.set(ec=style.GREEN, alpha=0.4, lw=self.scale * (0.7 + 12 * share))
         self.ax.add_patch(curve)
