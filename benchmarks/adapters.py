@@ -23,7 +23,7 @@ class Adapter(ABC):
     distribution: ClassVar[str]
     objectives: ClassVar[dict[str, str]]  # our name for each, and the library's
     abilities: ClassVar[frozenset[str]] = frozenset(
-        {"subsample", "feature_fraction", "monotone", "weights", "eval_set", "frame"}
+        {"subsample", "feature_fraction", "monotone", "weights", "eval_set", "frame", "leafwise"}
     )
     caveats: ClassVar[dict[str, str]] = {}  # where it meets a need in a way of its own
 
@@ -103,6 +103,8 @@ class DottedKeys(Adapter):
             params["objective.huber_delta"] = s.huber_delta
         if s.objective == "quantile":
             params["objective.quantile_alpha"] = s.quantile_alpha
+        if s.leaves:
+            params["tree.max_leaves"] = s.leaves
         if s.rising_columns:
             params["tree.monotone_constraints"] = s.directions(data.X.shape[1])
         return params
@@ -114,11 +116,20 @@ class DottedKeys(Adapter):
 
 class Reference(DottedKeys):
     distribution = "bonsai-boost"
-    abilities = Adapter.abilities - {"frame"} | {"exact"}
+    objectives = DottedKeys.objectives | same_names("tweedie")
+    abilities = Adapter.abilities - {"frame"} | {"exact", "oblivious", "goss", "vector_leaves"}
     module = "bonsai.reference"
 
     def version(self) -> str:
         return str(import_module("bonsai").__version__)  # a clone has no metadata
+
+    def params(self, data: Data) -> dict[str, Any]:
+        s = self.settings
+        params = super().params(data) | {"tree.grower": s.grower}
+        params["tree.vector_leaves"] = s.vector_leaves
+        if s.objective == "tweedie":
+            params["objective.tweedie_power"] = s.tweedie_power
+        return params | ({"sampler.name": "goss"} if s.goss else {})
 
     def options(self) -> dict[str, Any]:
         return {}
@@ -144,7 +155,7 @@ class Mypyc(Reference):
 
 
 class Bonsai(Reference):
-    abilities = Adapter.abilities | {"exact", "estimator"}
+    abilities = Reference.abilities | {"frame", "estimator"}
     module = "bonsai"
 
     def options(self) -> dict[str, Any]:
@@ -175,11 +186,12 @@ class CppBonsai(DottedKeys):
     """It reads row-major float32 only, and predicts on the threads of the last fit."""
 
     distribution = "bonsai-gbt"
+    abilities = Adapter.abilities | {"goss"}
     caveats: ClassVar = {
         "categories": "takes an array of codes, which its own encoder turns into target means,"
         " except under softmax"
     }
-    grower = "depthwise"
+    device = ""  # how the names of its growers begin
     encoder: Any = None  # that of the last fit
 
     def frame(self, X: Array, data: Data) -> Any:
@@ -187,11 +199,12 @@ class CppBonsai(DottedKeys):
 
     def fit(self, data: Data) -> Any:
         s = self.settings
+        sampler = "goss" if s.goss else "bernoulli" if s.subsample < 1.0 else "all_rows"
         params = self.params(data) | {
             "dispatch.objective_name": self.objective,
-            "dispatch.grower_name": self.grower,
-            "dispatch.sampler_name": "bernoulli" if s.subsample < 1.0 else "all_rows",
-            "tree.max_leaves": 2**s.depth,
+            "dispatch.grower_name": self.device + s.grower,
+            "dispatch.sampler_name": sampler,
+            "tree.max_leaves": s.most_leaves,
             "bin_mapper.max_bin": s.bins,
             "parallel.n_threads": self.threads,
         }
@@ -229,6 +242,7 @@ class XGBoost(Adapter):
         "quantile": "reg:quantileerror",
         "poisson": "count:poisson",
         "softmax": "multi:softprob",
+        "tweedie": "reg:tweedie",
     }
     abilities = Adapter.abilities | {"exact"}
     caveats: ClassVar = dict.fromkeys(
@@ -251,6 +265,10 @@ class XGBoost(Adapter):
         params |= (
             {"tree_method": "exact"} if s.exact else {"tree_method": "hist", "max_bin": s.bins}
         )
+        if s.leaves:
+            params |= {"grow_policy": "lossguide", "max_leaves": s.leaves, "max_depth": 0}
+        if s.objective == "tweedie":
+            params["tweedie_variance_power"] = s.tweedie_power
         if s.objective == "huber":
             params["huber_slope"] = s.huber_delta
         if s.objective == "softmax":
@@ -317,10 +335,12 @@ class LightGBM(Adapter):
     """It grows leaf by leaf, so it gets every leaf that the depth allows."""
 
     distribution = "lightgbm"
-    objectives = same_names("mse", "mae", "huber", "quantile", "poisson") | {
+    abilities = Adapter.abilities | {"goss"}
+    objectives = same_names("mse", "mae", "huber", "quantile", "poisson", "tweedie") | {
         "logloss": "binary",
         "softmax": "multiclass",
     }
+    caveats: ClassVar = {"goss": "samples only after 1 / rate rounds"}
     quantized = False
 
     def fit(self, data: Data) -> Any:
@@ -330,7 +350,9 @@ class LightGBM(Adapter):
             "alpha": s.huber_delta if s.objective == "huber" else s.quantile_alpha,
             "learning_rate": s.rate,
             "max_depth": s.depth,
-            "num_leaves": 2**s.depth,
+            "num_leaves": s.most_leaves,
+            "tweedie_variance_power": s.tweedie_power,
+            "data_sample_strategy": "goss" if s.goss else "bagging",
             "max_bin": s.bins,
             "lambda_l2": s.l2,
             "min_data_in_leaf": s.min_leaf,
@@ -401,7 +423,7 @@ class ScikitLearn(Adapter):
             max_iter=s.trees,
             learning_rate=s.rate,
             max_depth=s.depth,
-            max_leaf_nodes=None,
+            max_leaf_nodes=s.leaves or None,
             max_bins=s.bins,
             l2_regularization=s.l2,
             min_samples_leaf=s.min_leaf,
@@ -437,7 +459,7 @@ class CatBoost(Adapter):
         "poisson": "Poisson",
         "softmax": "MultiClass",
     }
-    abilities = Adapter.abilities - {"feature_fraction"}
+    abilities = Adapter.abilities - {"feature_fraction", "leafwise"} | {"oblivious"}
     caveats: ClassVar = {"softmax": "grows one tree a round for all classes"}
 
     def frame(self, X: Array, data: Data) -> Any:
@@ -511,7 +533,7 @@ class CudaBonsai(Bonsai):
 class CudaCppBonsai(CppBonsai):
     abilities = GPU_ABILITIES
     caveats: ClassVar = PREDICTS_ON_CPU
-    grower = "cuda_depthwise"
+    device = "cuda_"
 
 
 class CudaHessboost(Hessboost):

@@ -26,7 +26,10 @@ class Settings:
 
     objective: str = "mse"
     trees: int = 100
+    grower: str = "depthwise"
     depth: int = 6
+    leaves: int = 0  # the most of a leafwise tree
+    vector_leaves: bool = False
     rate: float = 0.1
     bins: int = 255
     l2: float = 1.0
@@ -34,7 +37,9 @@ class Settings:
     min_hessian: float = 0.001
     huber_delta: float = 1.0
     quantile_alpha: float = 0.9
+    tweedie_power: float = 1.5
     subsample: float = 1.0
+    goss: bool = False  # with everyone's default rates, 0.2 and 0.1
     feature_fraction: float = 1.0
     rising_columns: int = 0  # the first so many are constrained to be monotone
     weights: bool = False
@@ -47,7 +52,10 @@ class Settings:
     def needs(self) -> set[str]:
         """The abilities that a library must have to take part."""
         used = {
+            self.grower: self.grower != "depthwise",
+            "vector_leaves": self.vector_leaves,
             "subsample": self.subsample < 1.0,
+            "goss": self.goss,
             "feature_fraction": self.feature_fraction < 1.0,
             "monotone": self.rising_columns > 0,
             "weights": self.weights,
@@ -58,6 +66,10 @@ class Settings:
             "estimator": self.estimator,
         }
         return {self.objective} | {name for name, is_used in used.items() if is_used}
+
+    @property
+    def most_leaves(self) -> int:
+        return self.leaves or 1 << self.depth
 
     def directions(self, columns: int) -> list[int]:
         """The monotone constraint of each column."""
@@ -74,6 +86,11 @@ class Case:
     libraries: tuple[str, ...] = EVERYONE
     threads: int | None = None  # None leaves it to the command line
     busy_core: bool = False
+    own_settings: Settings | None = None  # the first library's, where it takes another way
+
+    def settings_of(self, library: str) -> Settings:
+        is_first = library == self.libraries[0]
+        return self.own_settings if self.own_settings and is_first else self.settings
 
 
 @dataclass(frozen=True)
@@ -128,6 +145,42 @@ FEATURES = Suite(
         Case("feature-fraction", MEDIUM, Settings(feature_fraction=0.5)),
         Case("monotone", MEDIUM, Settings(rising_columns=3)),
         Case("eval-set", MEDIUM, Settings(eval_set=True)),
+    ),
+)
+
+
+def small_and_large(
+    name: str, settings: Settings, peers: tuple[str, ...], label: str = "real"
+) -> tuple[Case, Case]:
+    small, large = Generated(15_000, 14, label), replace(MEDIUM, label=label)
+    return (
+        Case(f"{name}-small", small, settings, (OURS, *peers)),
+        Case(f"{name}-large", large, settings, (OURS, *peers)),
+    )
+
+
+def with_vector_leaves(name: str, table: Table, trees: int) -> Case:
+    """LightGBM grows a tree for each class. One tree for all of them has to be deeper."""
+    theirs = Settings("softmax", trees=trees)
+    ours = replace(theirs, vector_leaves=True, depth=12, min_leaf=5, rate=0.3)
+    return Case(name, table, theirs, (OURS, "lightgbm"), own_settings=ours)
+
+
+LEAFWISE = Settings(grower="leafwise", depth=64)
+LIGHTGBMS = ("lightgbm-quantized", "lightgbm")
+LEAFWISE_PEERS = ("hessboost", "bonsai-cpp", *LIGHTGBMS)
+
+LEARNER = Suite(
+    "learner",
+    "2× the fastest peer (2× CatBoost when oblivious, 4× LightGBM with vector leaves), and a loss"
+    " within 1.5% of that peer's",
+    (
+        *small_and_large("leafwise-31", replace(LEAFWISE, leaves=31), LEAFWISE_PEERS),
+        *small_and_large("leafwise-255", replace(LEAFWISE, leaves=255), LEAFWISE_PEERS),
+        *small_and_large("oblivious", Settings(grower="oblivious"), ("catboost",)),
+        *small_and_large("goss", Settings(goss=True), ("bonsai-cpp", *LIGHTGBMS)),
+        *small_and_large("tweedie", Settings("tweedie"), ("hessboost", *LIGHTGBMS), "claims"),
+        with_vector_leaves("vector-large", Generated(100_000, 16, "26 classes"), trees=30),
     ),
 )
 
@@ -235,7 +288,7 @@ GPU = Suite(
     ),
 )
 
-SUITES = (CORE, FEATURES, EXACT, scaling(TALL, DEEP), INTERFACES, MYPYC, OTHER, GPU)
+SUITES = (CORE, FEATURES, LEARNER, EXACT, scaling(TALL, DEEP), INTERFACES, MYPYC, OTHER, GPU)
 
 OBJECTIVE_OF_TASK = {
     "regression": "mse",
@@ -243,6 +296,14 @@ OBJECTIVE_OF_TASK = {
     "multiclass": "softmax",
     "poisson": "poisson",
 }
+
+
+def suites_with(folder: Path) -> list[Suite]:
+    """All suites and that of the folder's tables. Its `letter`, of 26 classes, joins `learner`."""
+    path = folder / "letter.parquet"
+    more = [with_vector_leaves("vector-letter", Parquet(path), trees=100)] if path.exists() else []
+    learner = replace(LEARNER, cases=(*LEARNER.cases, *more))
+    return [*(learner if suite is LEARNER else suite for suite in SUITES), real_tables(folder)]
 
 
 def real_tables(folder: Path) -> Suite:

@@ -24,7 +24,7 @@ from textwrap import fill
 import click
 import report
 from adapters import ADAPTERS
-from cases import CORE, GPU, SUITES, Suite, real_tables
+from cases import CORE, GPU, SUITES, Suite, suites_with
 from configured import configured
 from environments import PINS, Environments
 from gpu import card_names
@@ -98,7 +98,7 @@ def command_line() -> argparse.ArgumentParser:
 
 def select(names: Sequence[str], data: Path | None) -> list[Suite]:
     """The named suites whole, and of the others the named cases."""
-    suites = [*SUITES, real_tables(data)] if data else list(SUITES)
+    suites = suites_with(data) if data else list(SUITES)
     wanted = set(names) or {suites[-1].name if data else CORE.name}
     known = {"all", *(s.name for s in suites), *(case.name for s in suites for case in s.cases)}
     if unknown := sorted(wanted - known):

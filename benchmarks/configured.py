@@ -44,6 +44,7 @@ def configured(config_path: Path, data_path: Path) -> Suite:
     from bonsai.cli.config import overridden
     from bonsai.files.source import Dialect
     from bonsai.reference.params import FIELDS, parse_params
+    from bonsai.reference.plan import DEPTH
 
     arguments = ["--config", str(config_path), "--data", str(data_path), "--model", "unused"]
     options = fit.make_context("fit", arguments).params
@@ -59,6 +60,9 @@ def configured(config_path: Path, data_path: Path) -> Suite:
     labelled, params = examples.for_training(file, roles, (), given)
     checked = parse_params(params)
     settings = {name: getattr(checked, FIELDS[key].name) for key, name in SHARED.items()}
+    if len(checked.quantile_alpha) > 1:
+        raise ValueError("--config: the peers cannot be given several quantiles")
+    settings |= {"depth": checked.max_depth or DEPTH, "quantile_alpha": checked.quantile_alpha[0]}
 
     X, y = labelled.rows.X, labelled.rows.y
     if checked.objective in ("logloss", "softmax"):

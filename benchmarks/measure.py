@@ -47,7 +47,7 @@ class Result:
 
 
 def loss(settings: Settings, y: Array, predicted: Array) -> float:
-    """The objective's mean loss, by one formula for all libraries. For counts, the deviance."""
+    """The objective's mean loss or deviance, by one formula for all libraries."""
     if settings.objective == "softmax":
         of_true_class = predicted.reshape(len(y), -1)[np.arange(len(y)), y.astype(int)]
         return float(-np.log(np.maximum(of_true_class, 1e-15)).mean())
@@ -66,6 +66,10 @@ def loss(settings: Settings, y: Array, predicted: Array) -> float:
             losses = -np.log(np.maximum(1.0 - np.abs(error), 1e-15))
         case "poisson":
             losses = 2.0 * (y * np.log(np.where(y > 0.0, y, 1.0) / predicted) - error)
+        case "tweedie":
+            rise, fall = 2.0 - settings.tweedie_power, settings.tweedie_power - 1.0
+            least = y**rise / (rise * fall)
+            losses = 2.0 * (predicted**rise / rise + y * predicted**-fall / fall - least)
         case unknown:
             raise ValueError(f"no loss is defined for the objective {unknown!r}")
     return float(losses.mean())

@@ -74,7 +74,7 @@ def method(options: Options) -> str:
 def memory_budget(outcome: Outcome) -> float:
     """2.2 bytes a cell, 40 a row, 32 MB, and the histograms of the last level that is split."""
     data, settings = outcome.data, outcome.case.settings
-    cells = (1 << settings.depth - 1) * data.columns * (settings.bins + 1)
+    cells = settings.most_leaves // 2 * data.columns * (settings.bins + 1)
     return (2.2 * data.columns + 40) * data.rows + 32 * MB + cells * HISTOGRAM_CELL_BYTES
 
 
@@ -118,6 +118,7 @@ def standing(outcome: Outcome) -> dict[str, Any]:
         facts["fit_lead"] = others[fastest].fit_seconds / ours.fit_seconds
         quickest = min(result.predict_seconds for result in others.values())
         facts["predict_lead"] = quickest / ours.predict_seconds
+        facts["loss_over_fastest"] = ours.loss / others[fastest].loss - 1.0
     for peer in ("xgboost", "lightgbm"):
         if ours and peer in others:
             facts[f"loss_over_{peer}"] = ours.loss / others[peer].loss - 1.0
@@ -135,7 +136,8 @@ def has_categories_or_classes(outcome: Outcome) -> bool:
 
 def geometric_means(standings: Sequence[dict[str, Any]]) -> dict[str, float]:
     """Of the leads, and of the losses, which are stated as their ratios less 1."""
-    shifts = {"fit_lead": 0, "predict_lead": 0, "loss_over_xgboost": 1, "loss_over_lightgbm": 1}
+    shifts = {"fit_lead": 0, "predict_lead": 0}
+    shifts |= {f"loss_over_{peer}": 1 for peer in ("fastest", "xgboost", "lightgbm")}
     return {
         key: geometric_mean(ratios) - shift
         for key, shift in shifts.items()
@@ -153,6 +155,7 @@ def summary_table(outcomes: Sequence[Outcome]) -> Iterator[str]:
         "fastest_other": ("fastest other fit", str),
         "fit_lead": ("lead in fit", times),
         "predict_lead": ("lead in prediction", times),
+        "loss_over_fastest": ("loss against the fastest's", "{:+.2%}".format),
         "loss_over_xgboost": ("loss against XGBoost's", "{:+.2%}".format),
         "loss_over_lightgbm": ("loss against LightGBM's", "{:+.2%}".format),
         "memory_budget_bytes": ("memory budget, MB", lambda count: figure(megabytes(count))),
@@ -195,8 +198,13 @@ def notes(outcomes: Sequence[Outcome]) -> Iterator[str]:
             needs = settings.needs() | ({"categories"} if outcome.data.category_columns else set())
             for need in sorted(needs & adapter.caveats.keys()):
                 yield f"- {name}: {library} {adapter.caveats[need]}."
-            if result.depth < settings.depth:
+            if result.depth < settings.depth and not settings.leaves:
                 yield f"- {name}: the first tree of {library} reached only depth {result.depth}."
+        if own := outcome.case.own_settings:
+            changes = (
+                f"{key} {x}" for key, x in asdict(own).items() if x != getattr(settings, key)
+            )
+            yield f"- {name}: {outcome.case.libraries[0]} has {', '.join(changes)}."
         for library, failure in outcome.failures.items():
             yield f"- {name}: **{library} failed** with {failure}"
     if versions:

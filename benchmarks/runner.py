@@ -69,7 +69,7 @@ class Outcome:
 
 def entrants(case: Case, options: Options) -> list[str]:
     chosen = options.libraries or case.libraries
-    return [library for library in chosen if ADAPTERS[library].can(case.settings)]
+    return [library for library in chosen if ADAPTERS[library].can(case.settings_of(library))]
 
 
 def store(table: Table, scale: float, folder: Path) -> Stored:
@@ -99,6 +99,8 @@ def run_job(job: Job, python: Path) -> Result:
     # NumPy's linear algebra is not used, and its idle threads must not compete.
     pools = {"OMP": job.threads, "RAYON": job.threads, "OPENBLAS": 1}
     variables = os.environ | {f"{pool}_NUM_THREADS": str(size) for pool, size in pools.items()}
+    if python != Path(sys.executable):
+        variables.pop("PYTHONPATH", None)  # it could lead C++ bonsai's `import bonsai` to us
     with busy(job.cores[0]) if job.cores else nullcontext():
         process = subprocess.run(
             [python, MEASURE, job_file, result_file], env=variables, capture_output=True, text=True
@@ -115,7 +117,8 @@ def take_turn(outcome: Outcome, library: str, options: Options) -> str:
     case, threads = outcome.case, outcome.threads
     # Beside a busy core the fit gets no spare one to move to.
     cores = tuple(sorted(os.sched_getaffinity(0))[:threads]) if case.busy_core else ()
-    job = Job(library, case.settings, outcome.data.folder, threads, options.patience, cores)
+    settings = case.settings_of(library)
+    job = Job(library, settings, outcome.data.folder, threads, options.patience, cores)
     try:
         result = run_job(job, options.environments.interpreter(ADAPTERS[library].distribution))
     except ChildProcessError as failure:

@@ -107,11 +107,26 @@ EFFECTS: Sequence[Callable[[Array], Array]] = (
     lambda z: np.minimum(np.abs(z), 3.0) - 0.8,
 )
 
+
+def claims(rng: Generator, score: Array) -> Array:
+    """The sum of a Poisson number of exponential amounts: Tweedie's law of power 1.5."""
+    scale = np.exp(0.3 * score)
+    return np.asarray(rng.gamma(rng.poisson(0.5 * scale), scale))
+
+
+def graded(rng: Generator, score: Array, n_classes: int = 26) -> Array:
+    """Classes of equal size, by the rank of the noisy score."""
+    ranks = (score + 0.1 * normal(rng, len(score))).argsort().argsort()
+    return ranks * n_classes // len(score)
+
+
 LABELS: dict[str, Callable[[Generator, Array], Array]] = {
     "real": lambda rng, score: score + 0.5 * normal(rng, len(score)),
     "heavy-tailed": lambda rng, score: score + 0.5 * rng.standard_t(3, len(score)),
     "binary": lambda rng, score: 2.0 * score + rng.logistic(size=len(score)) > 0.0,
     "count": lambda rng, score: rng.poisson(np.exp(0.5 + 0.5 * score)),
+    "claims": claims,
+    "26 classes": graded,
 }
 
 
