@@ -12,6 +12,8 @@ from matplotlib.figure import Figure
 
 import bonsai
 from bonsai import plot
+from bonsai.explaining.words import upper_bound
+from bonsai.reference.forest import Column
 
 from .support import FEW, houses, run_python, table
 
@@ -122,6 +124,20 @@ def test_a_tree_shows_its_question_its_leaves_and_the_way_of_a_missing_value(ax)
     assert words(ax) == [*leaves, "f0", "≤ 1.5", "yes", "no, missing"]
 
 
+@pytest.mark.parametrize(
+    ("threshold", "question"),
+    [
+        (float(np.float32(1.4)), "≤ 1.4"),
+        (3.14159999, "≤ 3.1416"),
+        (2.9999998, "< 3"),
+        (123457.5, "< 123,458"),
+        (-np.inf, "≤ −inf"),
+    ],
+)
+def test_a_rounded_threshold_keeps_round_values_on_their_side(threshold, question):
+    assert upper_bound(Column("x", "float64"), threshold) == question
+
+
 def test_a_tree_stops_at_a_depth_with_the_mean_of_what_lies_below(ax):
     settings = STUMP | {"booster.learning_rate": 1, "tree.max_depth": 2}
     model = bonsai.train(
@@ -227,7 +243,7 @@ def test_predictions_and_errors_are_those_of_one_target():
 
 
 @pytest.mark.filterwarnings("ignore:no tree found a split")
-@pytest.mark.parametrize("cell", [np.nan, np.inf, 7.0])
+@pytest.mark.parametrize("cell", [np.nan, -1.7e308, 7.0])
 def test_one_row_and_no_split_can_be_drawn(cell):
     model, axes = bonsai.train(FEW, [[cell]], [3.0]), Figure().subplots(7)
     plot.importance(model, ax=axes[0])

@@ -4,6 +4,7 @@ import math
 from datetime import UTC, datetime, timedelta
 from typing import Final
 
+from bonsai.reference.arithmetic import to_float32
 from bonsai.reference.dump import plain
 from bonsai.reference.forest import Category, Column
 
@@ -45,6 +46,16 @@ def cell_text(column: Column, value: float) -> str:
         name, size = unit_of(value)
         return f"{number(value / size, 5)} {name}"
     return number(value, 5)
+
+
+def upper_bound(column: Column, threshold: float) -> str:
+    """A split's question, rounded so that no value of a few digits seems to change sides."""
+    if column.kind != "number" or not math.isfinite(threshold):
+        return f"≤ {cell_text(column, threshold)}"
+    rounded = float(round(threshold)) if abs(threshold) >= 1e5 else float(f"{threshold:.6g}")
+    is_above = rounded > threshold and to_float32(rounded) != threshold
+    is_round = rounded.is_integer() or rounded == float(f"{rounded:.4g}")
+    return f"{'<' if is_above and is_round else '≤'} {number(rounded, 6)}"
 
 
 def category_text(value: Category | None) -> str:

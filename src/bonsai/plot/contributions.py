@@ -78,7 +78,7 @@ def colours_of(sample: Sample, place: int) -> Any:
     present = np.sort(cells[~np.isnan(cells)])
     ranks = np.searchsorted(present, cells, "left") + np.searchsorted(present, cells, "right")
     ranks = np.where(np.isnan(cells), np.nan, ranks)
-    low, high = np.nanmin(ranks, initial=np.inf), np.nanmax(ranks, initial=0.0)
+    low, high = float(np.nanmin(ranks, initial=np.inf)), float(np.nanmax(ranks, initial=0.0))
     return LOW_TO_HIGH((ranks - low) / (high - low) if high > low else ranks * 0.0 + 0.5)
 
 

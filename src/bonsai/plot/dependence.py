@@ -21,6 +21,7 @@ from bonsai.reference.forest import Category, Column
 
 N_POINTS: Final = 60
 FEW_POINTS: Final = 15  # so many get a marker each, and so many categories are listed
+FAR: Final = 1e300  # an axis cannot span more, so such values are left out with the infinite
 TAIL: Final = 0.01  # of the rows at either end, which would stretch the axis
 
 
@@ -37,7 +38,7 @@ def partial_dependence(
 ) -> Axes:
     """The mean of `predict` over the rows of `X`, with `column` set to each value in turn.
 
-    Of several outputs it shows the chosen one, or else those that vary most, up to eight.
+    Of several outputs it shows the chosen one, or else all. Of many, the seven that vary most.
     """
     model = model_of(model)
     place = column_place(model, column)
@@ -74,7 +75,7 @@ def common_codes(cells: Floats) -> Floats:
 
 def spread_values(cells: Floats) -> Floats:
     """Values that the column holds: all if they are few, and else at even steps in rank."""
-    finite = cells[np.isfinite(cells)]
+    finite = cells[np.abs(cells) < FAR]
     if len(distinct := np.unique(finite)) <= N_POINTS:
         return distinct
     ranks = np.linspace(TAIL, 1.0 - TAIL, N_POINTS // 2)
@@ -91,7 +92,7 @@ def between(distinct: Floats, ends: Floats) -> Floats:
 def draw_categories(ax: Axes, column: Column, codes: Floats, means: Floats) -> list[Any]:
     """A line for each category, ordered by the first output."""
     known = codes[~np.isnan(codes)].astype(np.intp)
-    labels = style.distinct_labels([str(value) for value in column.categories], known)
+    labels = style.distinct_labels(column.categories, known)
     labels += [f"({MISSING} or rare)"]
     order = np.lexsort((-means[:, 0], np.isnan(codes)))
     style.list_lines(ax, [labels[line] for line in order])

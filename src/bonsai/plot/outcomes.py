@@ -8,7 +8,7 @@ from matplotlib.colors import LinearSegmentedColormap
 
 from bonsai.explaining.sample import filled_table
 from bonsai.explaining.subject import model_of, output_place, output_title
-from bonsai.explaining.words import number, shortened
+from bonsai.explaining.words import number
 from bonsai.fast import Model
 from bonsai.fast.data import Floats, Loaded, read_labels, read_vector, without_frame
 from bonsai.fast.dataset import labelled
@@ -169,14 +169,17 @@ def confusion(
     shown, rest = style.leading(np.bincount(truths, weights, chances.shape[1]), MOST_CLASSES)
     lines = np.full(chances.shape[1], len(shown))
     lines[np.sort(shown)] = range(len(shown))
-    names = [shortened(str(model.classes[place]), 16) for place in np.sort(shown)]
-    names += style.others(rest, "classes")
+    names = style.distinct_labels(model.classes, np.sort(shown), 18) + style.others(rest, "classes")
     counts = np.zeros((len(names), len(names)))
     np.add.at(counts, (lines[truths], lines[chances.argmax(axis=1)]), weights)
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), np.finfo(float).tiny)
+    shares[len(shown) :, len(shown) :] = 0.0  # that cell mixes hits and misses
+    return draw_matrix(style.canvas(ax, 4.6, 5.4), names, counts, shares)
 
-    ax = style.canvas(ax, 4.6, 5.4)
-    edges, size = np.arange(len(names) + 1) - 0.5, 11 if len(names) <= 5 else 7.5
+
+def draw_matrix(ax: Axes, names: list[str], counts: Floats, shares: Floats) -> Axes:
+    edges = np.arange(len(names) + 1) - 0.5
+    size = min(11.0, 380 / len(names) / (len(number(counts.max())) + 1))
     ax.pcolormesh(edges, edges, shares, cmap=GREENS, vmin=0, vmax=1, ec="white", linewidth=1.5)
     for line, place in np.argwhere(counts).tolist():
         colour = "white" if shares[line, place] > 0.6 else style.INK

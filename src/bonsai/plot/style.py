@@ -91,9 +91,11 @@ def list_lines(ax: Axes, labels: Sequence[str]) -> None:
     ax.set_ylim(len(labels) - 0.4, -0.6)
 
 
-def distinct_labels(names: Sequence[str], places: Sequence[int] | Rows) -> list[str]:
+def distinct_labels(
+    names: Sequence[Any], places: Sequence[int] | Rows, most: int = 28
+) -> list[str]:
     """Some of the names, shortened. Those that would then look alike get their positions."""
-    labels = [shortened(names[place]) for place in places]
+    labels = [shortened(str(names[place]), most) for place in places]
     counts = Counter(labels)
     return [x if counts[x] == 1 else f"{x} [{i}]" for x, i in zip(labels, places, strict=True)]
 
@@ -116,8 +118,9 @@ def legend(ax: Axes, handles: Sequence[Any], labels: Sequence[str], beside: bool
     box = ax.legend(
         handles, ["-"] * len(labels), frameon=False, fontsize=9, handlelength=1, **where
     )
+    labels = distinct_labels(labels, range(len(labels)), 20)
     for text, label in zip(box.get_texts(), labels, strict=True):
-        text.set(text=shortened(label, 20), **LITERAL)
+        text.set(text=label, **LITERAL)
 
 
 def note(ax: Axes, text: str, x: float, y: float, right: bool = True, **style: Any) -> None:
@@ -126,5 +129,10 @@ def note(ax: Axes, text: str, x: float, y: float, right: bool = True, **style: A
         "xytext": (4 if right else -4, 0),
         "ha": "left" if right else "right",
     }
-    defaults = {"textcoords": "offset points", "va": "center", "fontsize": 8.5, "color": MUTED}
+    defaults: dict[str, Any] = {
+        "textcoords": "offset points",
+        "va": "center",
+        "fontsize": 8.5,
+        "color": MUTED,
+    }
     ax.annotate(text, (x, y), **(placing | defaults | LITERAL | style))

@@ -10,7 +10,7 @@ from matplotlib.patches import FancyBboxPatch, PathPatch
 from matplotlib.path import Path
 
 from bonsai.explaining.subject import model_of, output_place, output_title, whole_number
-from bonsai.explaining.words import cell_text, number, shortened
+from bonsai.explaining.words import cell_text, number, shortened, upper_bound
 from bonsai.plot import style
 from bonsai.reference.contributions import blind_means, forks_of
 from bonsai.reference.forest import Category, Column, Node, Tree
@@ -125,7 +125,7 @@ class Drawing:
             return membership([cell_text(column, code) for code in codes])
         if split.threshold == math.inf and not split.missing_left:
             return "is present"
-        return f"≤ {cell_text(column, split.threshold)}"
+        return upper_bound(column, split.threshold)
 
     def takes_missing(self, split: Node, is_left: bool) -> bool:
         return is_left == (split.missing_left and split.category_set < 0)
