@@ -8,11 +8,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib import dates, pyplot
+from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
 import bonsai
 from bonsai import plot
 from bonsai.explaining.words import upper_bound
+from bonsai.plot import style
 from bonsai.reference.forest import Column
 
 from .support import FEW, houses, run_python, table
@@ -195,6 +197,12 @@ def test_the_summary_has_a_dot_at_every_shap_value(classifier, ax):
     assert len(ax.collections) == X.shape[1]
     for name, dots in zip(lines_of(ax), ax.collections, strict=True):
         assert np.array_equal(dots.get_offsets()[:, 0], values[:, list(X).index(name)])
+
+
+def test_dots_are_blue_for_low_values_orange_for_high_ones_and_grey_for_missing_ones(ax):
+    rows = [[0], [0], [0], [1e9], [np.nan]]
+    dots = plot.shap_summary(bonsai.train(STUMP, rows, range(5)), rows, ax=ax).collections[0]
+    assert list(map(to_hex, dots.get_facecolors())) == [*[style.DOWN] * 3, style.UP, style.FAINT]
 
 
 def test_the_summary_of_several_classes_stacks_their_mean_sizes(classifier, ax):

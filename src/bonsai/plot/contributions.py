@@ -5,7 +5,7 @@ from typing import Any, Final
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
-from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.colors import LinearSegmentedColormap, Normalize
 
 from bonsai.explaining.sample import Sample, filled_table
 from bonsai.explaining.subject import model_of, output_place, output_title, whole_number
@@ -77,9 +77,8 @@ def colours_of(sample: Sample, place: int) -> Any:
         return np.where(np.isnan(cells), style.FAINT, style.GREEN)
     present = np.sort(cells[~np.isnan(cells)])
     ranks = np.searchsorted(present, cells, "left") + np.searchsorted(present, cells, "right")
-    ranks = np.where(np.isnan(cells), np.nan, ranks)
-    low, high = float(np.nanmin(ranks, initial=np.inf)), float(np.nanmax(ranks, initial=0.0))
-    return LOW_TO_HIGH((ranks - low) / (high - low) if high > low else ranks * 0.0 + 0.5)
+    ranks = np.ma.masked_array(ranks, np.isnan(cells))
+    return LOW_TO_HIGH(Normalize()(ranks))
 
 
 def swarm_offsets(values: Floats, span: tuple[float, float]) -> Floats:

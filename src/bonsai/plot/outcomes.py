@@ -166,7 +166,8 @@ def confusion(
     model = model_of(model)
     labels, chances, weights = outcomes_of(model, data.EvalSet(X, y, sample_weight, offset), True)
     truths = np.ceil(labels - 0.5).astype(np.intp)  # `logloss` takes shares as labels too
-    shown, rest = style.leading(np.bincount(truths, weights, chances.shape[1]), MOST_CLASSES)
+    sizes = np.bincount(truths, weights, chances.shape[1]).astype(np.float64)
+    shown, rest = style.leading(sizes, MOST_CLASSES)
     lines = np.full(chances.shape[1], len(shown))
     lines[np.sort(shown)] = range(len(shown))
     names = style.distinct_labels(model.classes, np.sort(shown), 18) + style.others(rest, "classes")
