@@ -97,6 +97,8 @@ def read_column(native: Any, as_categories: bool) -> Read:
             native = arrow.array(native.array)
         elif isinstance(native.dtype, pandas.SparseDtype):
             native = native.sparse.to_dense()
+    if arrow and isinstance(native, arrow.ChunkedArray) and arrow.types.is_floating(native.type):
+        return from_numpy(native.to_numpy())
     if arrow and isinstance(native, arrow.Array):
         native = arrow.chunked_array([native])
     return read_typed(nw.from_native(native, series_only=True), as_categories)

@@ -119,6 +119,27 @@ def test_true_and_false_keep_their_labels(cli, data):
         assert "auc" in cli(f"eval --model m.json --data {other} --target garden").out
 
 
+@pytest.mark.parametrize(("flag", "word"), [("", "prediction"), ("--raw-scores", "score")])
+def test_each_of_several_outputs_has_a_heading(cli, houses, flag, word):
+    cli(f"{FIT} --set objective.name=quantile --set objective.quantile_alpha=0.9,0.1")
+    line = f"predict --model m.json --data train.csv {flag}"
+    assert list(cli(line).table) == [f"{word}_0.1", f"{word}_0.9"]
+    model = bonsai.train({"booster.n_iters": 2}, houses[["size"]], houses[["rooms", "price"]])
+    model.save("m.json")
+    assert cli(line).table[f"{word}_1"].tolist() == model.predict(houses)[:, 1].tolist()
+
+
+def test_a_column_that_was_empty_in_training_may_hold_anything(cli, houses):
+    houses.assign(zip=None, built="NA").to_csv("empty.csv", index=False)
+    cli(f"{FIT} --data empty.csv --valid train.csv")
+    line = "predict --model m.json --data"
+    assert (
+        cli(f"{line} train.csv").out
+        == cli(f"{line} empty.csv").out
+        == cli(f"{line} train.parquet").out
+    )
+
+
 def test_without_a_number_of_rounds_the_data_chooses(cli, houses):
     cli(FIT.replace(FIVE, "--set booster.learning_rate=0.9"))
     X = houses.drop(columns=["id", "price"])
@@ -166,6 +187,8 @@ def test_text_stays_text_and_numbers_stay_numbers(cli, houses):
         ("predict --model m.json --data train.csv --out m.json", "would overwrite m.json"),
         ("predict --model m.json --data bad.csv --out p.csv", "line 302: column 'size' holds 'x'"),
         ("predict --model train.csv --data train.csv", "cannot load the model"),
+        ("eval --model m.json --data train.csv --target rooms", "one of the model's features"),
+        (f"{FIT} --set booster.early_stopping_rounds=2", "without --valid"),
         ("fitt", "No such command"),
     ],
 )

@@ -94,7 +94,12 @@ def test_another_encoding_is_asked_for_and_not_guessed(saved, encoding):
             {"missing": ("lots",)},
             [1, 2, None],
         ),
-        (one_column(1, "$2", "$3"), r"line 3.*'\$2'", {"categorical": "x"}, ["1", "$2", "$3"]),
+        (
+            one_column(1, "$2", "$3"),
+            r"line 3.*'\$2'.*units",
+            {"categorical": "x"},
+            ["1", "$2", "$3"],
+        ),
         ("1.5,2\n3,4\n", "line 1.*--header-line 0", {"header_line": 0}, [1.5, 3]),
         (
             one_column("01/02/2024"),
@@ -134,6 +139,13 @@ def test_one_column_settles_the_spelling_of_another(saved):
         ("true,NA,1.5\nfalse,2,3\n", "--header-line 0"),
         (one_column(5, 7, "true"), "line 4.*'true', which is no number"),
         ("1 1:2\n0 1:x\n", "line 2 holds '1:x'"),
+        ("1 1:2\n0 2:1 1:1 2:3\n", "line 2 holds '2:3'"),
+        ("1 1:2\n0 1000000:1\n", "line 2 holds '1000000:1'"),
+        ("1 1:2\n0 -1:1\n", "line 2 holds '-1:1'"),
+        ("1 1:2\n0 7\n", "line 2 holds '7'"),
+        ("1 1:2\nno 1:1\n", "line 2 holds 'no'"),
+        ('[{"x":1,"y":2}]', "it is JSON"),
+        (one_column(0.5, 1.5, "2,5"), "line 4.*'2,5', whose decimal mark"),
     ],
 )
 def test_a_broken_file_is_refused_with_the_cause(saved, content, message):
@@ -182,8 +194,13 @@ def test_dates(saved, cell):
 
 
 def test_durations(saved):
-    spans = read(saved(one_column("1:30:00", "2 days 00:00:01")))["x"]
-    assert spans == [timedelta(minutes=90), timedelta(days=2, seconds=1)]
+    spans = read(saved(one_column("1:30:00", "1:30", "2 days 00:00:01")))["x"]
+    assert spans == [timedelta(minutes=90)] * 2 + [timedelta(days=2, seconds=1)]
+
+
+def test_a_word_for_missing_may_be_a_value(saved):
+    path = saved(one_column("NA", "US", "null"))
+    assert read(path, not_missing=("NA",))["x"] == ["NA", "US", None]
 
 
 def test_a_space_that_a_value_always_has_is_part_of_it(saved):
@@ -222,6 +239,14 @@ def test_a_gzipped_file_is_read_to_its_end(saved):
 @pytest.mark.parametrize("cells", [("007", "8"), ("1.1", "1.10"), (str(2**53 + 1), "1")])
 def test_declared_categories_stay_text_where_numbers_would_lose_something(saved, cells):
     assert read(saved(one_column(*cells)), categorical=["x"])["x"] == list(cells)
+
+
+def test_libsvm_blocks_join_up(saved, monkeypatch):
+    monkeypatch.setattr(libsvm, "BLOCK_LINES", 2)
+    path = saved("1 1:2\n2\n3\n4\n5\t2:7  0:1e1\n")
+    columns = {"f0": [0, 0, 0, 0, 10], "f1": [2, 0, 0, 0, 0], "f2": [0, 0, 0, 0, 7]}
+    assert read(path) == {"target": [1, 2, 3, 4, 5], **columns}
+    assert read_for(path, Column("f1", "float64")) == {"f1": columns["f1"]}
 
 
 def test_libsvm_is_made_dense_within_a_limit(saved, monkeypatch):

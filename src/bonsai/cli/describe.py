@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from bonsai import __version__
-from bonsai.cli.messages import show
+from bonsai.cli.messages import show, spelt
 from bonsai.reference.params import FIELDS
 
 
@@ -73,7 +73,7 @@ def show_params(as_json: bool) -> None:
     facts = {
         key: {"default": spec.default, "values": range_of(key)} for key, spec in FIELDS.items()
     }
-    lines = {key: f"{x['default']!s:<10} {x['values']}" for key, x in facts.items()}
+    lines = {key: f"{spelt(x['default']):<10} {x['values']}" for key, x in facts.items()}
     show(facts if as_json else lines, as_json)
 
 

@@ -56,7 +56,8 @@ class Labelled(NamedTuple):
         """A complaint about a row of `y`, `sample_weight` or `offset`, in the file's terms."""
         found = re.fullmatch(r"(\w+) (holds .*?),? in row (\d+)([,;] .*)", str(problem))
         if not found or found[1] not in self.headings:
-            return ValueError(re.sub(r"^y\b", lambda _: repr(self.headings["y"]), str(problem)))
+            message = str(problem).replace("without an eval_set", "without --valid")
+            return ValueError(re.sub(r"^y\b", lambda _: repr(self.headings["y"]), message))
         return self.file.mistake(int(found[3]), self.headings[found[1]], found[2] + found[4])
 
 
@@ -96,7 +97,9 @@ def as_vector(values: pa.ChunkedArray) -> Any:
 def labelled(file: DataFile, headings: dict[str, str], X: pa.Table, rest: pa.Table) -> Labelled:
     for name in headings.values():
         if (row := pc.index(rest[name].is_null(nan_is_null=True), True).as_py()) >= 0:
-            raise file.mistake(row, name, "has no value; fill it in, or delete the row")
+            raise file.mistake(
+                row, name, "has no value; fill it in, delete the row, or pass --not-missing"
+            )
     vectors = {role: as_vector(rest[name]) for role, name in headings.items()}
     return Labelled(file, headings, EvalSet(X, **vectors))
 
@@ -189,7 +192,7 @@ def columns_like(examples: Labelled) -> tuple[tuple[Column, ...], list[Category]
     """What a validation file must match before there is a model: the columns, and the classes."""
 
     def column_like(name: str, values: pa.ChunkedArray) -> Column:
-        if is_text(values):
+        if is_text(values) or pa.types.is_null(values.type):
             words = pc.unique(values.cast(pa.string())).drop_null().to_pylist()
             return Column(name, "float64", "category", tuple(words))
         kind: Kind = "time" if pa.types.is_temporal(values.type) else "number"
@@ -206,10 +209,11 @@ def for_measuring(
     """Rows with their labels, read as those of training were."""
     headings = roles.headings(file)
     features = file.headings(columns, {*headings.values(), *roles.ignore})
+    if headings["y"] in features:
+        raise ValueError(f"{headings['y']!r} is one of the model's features; pass its --target")
     rest = {name: number_column(name) for name in headings.values()}
     if any(isinstance(value, str) for value in classes):
         rest[headings["y"]] = Column(headings["y"], "float64", "category", tuple(classes))
-    wanted = features | rest
-    stored = file.whole(list(wanted), [x for x in wanted if wanted[x].kind != "number"])
+    stored = file.whole_for(features | rest)
     X = file.as_trained(stored, features)
     return labelled(file, headings, X, file.as_trained(stored, rest))

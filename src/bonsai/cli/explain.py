@@ -48,7 +48,7 @@ def measured(
     columns = model.forest.columns
     if not (roles.target or roles.weight or roles.offset or "target" in map(loosely, file.names)):
         features = file.headings(columns, roles.ignore)
-        X = file.as_trained(file.whole(list(features)), features)
+        X = file.as_trained(file.whole_for(features), features)
         say("without --target the report has no metrics and no errors")
         return EvalSet(X, None), {}
     labelled = examples.for_measuring(file, roles, columns, model.classes)

@@ -56,10 +56,12 @@ def run(
             checkpoint=checkpoint,
         )
     fitted.save(model)
-    report(fitted, len(training.rows.y), as_json)
+    if offset:
+        say("a model holds no offsets; give --offset to predict and eval too")
+    report(fitted, len(training.rows.y), bool(valid), as_json)
 
 
-def report(model: fast.Model, n_rows: int, as_json: bool) -> None:
+def report(model: fast.Model, n_rows: int, has_valid: bool, as_json: bool) -> None:
     """Say how the columns were read, and show the result."""
     for kind, noun in (("category", "categories"), ("time", "dates"), ("duration", "durations")):
         if names := [column.name for column in model.forest.columns if column.kind == kind]:
@@ -72,5 +74,6 @@ def report(model: fast.Model, n_rows: int, as_json: bool) -> None:
     }
     for name, curves in model.eval_history.items():
         for metric, curve in curves.items():
-            facts[f"{name}.{metric}"] = curve[min(model.n_iters, len(curve)) - 1]
+            key = f"{name if has_valid else 'held_out'}.{metric}"
+            facts[key] = curve[min(model.n_iters, len(curve)) - 1]
     show(facts, as_json)

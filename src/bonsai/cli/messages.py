@@ -39,6 +39,6 @@ def show(facts: Mapping[str, Any], as_json: bool) -> None:
 def spelt(value: Any) -> str:
     if isinstance(value, dict):
         return ", ".join(f"{key} ({spelt(item)})" for key, item in value.items())
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return ", ".join(map(spelt, value))
     return f"{value:.6g}" if isinstance(value, float) else str(value)

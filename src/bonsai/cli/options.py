@@ -102,5 +102,6 @@ dialect = together(
     click.option(
         "--missing", metavar="WORD", multiple=True, help="A word for missing. Repeatable."
     ),
+    click.option("--not-missing", metavar="WORD", multiple=True, help="A value, such as NA."),
     click.option("--encoding", default="utf-8", callback=check_encoding, help="[default: utf-8]"),
 )

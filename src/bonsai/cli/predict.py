@@ -50,10 +50,14 @@ def run(
 
 
 def headings(model: fast.Model, raw: bool) -> list[str]:
-    if raw:
-        is_one = model.forest.objective.n_outputs == 1
-        return ["score"] if is_one else [f"score_{label}" for label in model.classes]
-    return ["prediction", *(f"p_{label}" for label in model.classes)]
+    """Several outputs are told apart by their classes, their quantiles or their places."""
+    objective, word = model.forest.objective, "score" if raw else "prediction"
+    if model.classes and not raw:
+        return [word, *(f"p_{label}" for label in model.classes)]
+    if objective.n_outputs == 1:
+        return [word]
+    outputs = range(objective.n_outputs) if objective.n_targets > 1 else objective.quantile_alpha
+    return [f"{word}_{output}" for output in model.classes or outputs]
 
 
 def cells(model: fast.Model, values: Floats, raw: bool) -> list[pa.Array]:

@@ -56,7 +56,7 @@ class Spelling:
 
     def __init__(self, dialect: Dialect, separator: str, note: Callable[[str], None]) -> None:
         self.decimal, self.date_order = dialect.decimal, dialect.date_order
-        self.missing = {*MISSING, *dialect.missing}
+        self.missing = {*MISSING, *dialect.missing}.difference(dialect.not_missing)
         self.has_own_missing = bool(dialect.missing)
         self.has_commas = separator in (",", "")
         self.expects_points = self.has_commas  # between commas, 1.234 has three decimals
@@ -102,6 +102,8 @@ class Spelling:
     def inferred(self, name: str, texts: pa.Array, is_declared: bool) -> pa.Array:
         """A training column. One that is declared categorical is numbers only if all are."""
         values = self.plain_numbers(texts)
+        if values is not None and values.null_count == len(values):
+            return pa.nulls(len(values))  # nothing shows what it will hold at prediction
         if is_declared:
             is_faithful = values is not None and keeps_codes(values, self.cleaned(texts))
             return values if is_faithful else self.words(name, texts)
@@ -122,7 +124,7 @@ class Spelling:
             return self.known_words(texts, column)
         kind: Kind = "number" if is_coded else column.kind
         values = self.plain_numbers(texts) if kind == "number" else None
-        advice = "though training had only those; correct it, or pass --missing"
+        advice = "though the model needs one here; correct it, or pass --missing"
         return self.read(kind, texts, advice) if values is None else values
 
     def read(self, kind: Kind, texts: pa.Array, advice: str) -> pa.Array:
@@ -140,10 +142,20 @@ class Spelling:
                 values = pc.coalesce(values, truths.cast(pa.float64()))
         row = pc.index(pc.and_(values.is_null(), texts.is_valid()), True).as_py()
         if row >= 0:
-            noun = "date" if kind == "time" else kind
-            mark = f" with a decimal {self.decimal}" if kind == "number" and self.decimal else ""
-            raise BadCellError(row, texts[row].as_py(), f"which is no {noun}{mark}, {advice}")
+            raise BadCellError(
+                row, texts[row].as_py(), self.complaint(kind, texts[row:][:1], advice)
+            )
         return values
+
+    def complaint(self, kind: Kind, cell: pa.Array, advice: str) -> str:
+        """Why one cell is not of its column's kind."""
+        if kind != "number" or not count(numbers.is_numeric(cell)):
+            return f"which is no {'date' if kind == 'time' else kind}, {advice}"
+        if numbers.marks_shown(cell):
+            return (
+                "whose decimal mark is not that of the other numbers; correct it, or pass --decimal"
+            )
+        return "which is no plain number; save the column without units, brackets or other signs"
 
     def words(self, name: str, texts: pa.Array) -> pa.Array:
         """Categories in training. Spaces are dropped, unless they are part of a value.

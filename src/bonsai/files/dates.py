@@ -23,7 +23,9 @@ DAYS: Final = (
 )
 CLOCK: Final = r"(\d\d?):(\d\d(?::\d\d(?:[.,]\d+)?)?)(?: ?([ap])m)? ?(z|utc|[-+]\d\d(?::?\d\d)?)?"
 DATE: Final = rf"(?i)^({'|'.join(DAYS)})(?:(?:t|,? +){CLOCK})?$"
-DURATION: Final = r"^(?:(-?\d{1,6}) days?,? ?\+?)?(?:(\d{1,6}):([0-5]\d):([0-5]\d(?:\.\d+)?))?$"
+DURATION: Final = (
+    r"^(?:(-?\d{1,6}) days?,? ?\+?)?(?:(\d{1,6}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?)?$"
+)
 ORDERS: Final = ("dmy", "mdy")
 
 
@@ -76,7 +78,7 @@ def read(texts: pa.Array, order: str | None) -> tuple[pa.Array, str | None]:
 
 
 def span(text: str) -> timedelta | None:
-    """One duration, as `1:30:00` or `2 days 01:30:00`."""
+    """One duration, as `1:30`, `1:30:00` or `2 days 01:30:00`."""
     if not (found := re.match(DURATION, text)):
         return None
     days, hours, minutes, seconds = (float(part or 0) for part in found.groups())

@@ -8,6 +8,8 @@ from typing import Final, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from bonsai.files.source import Source, open_text
 from bonsai.reference import limits
@@ -16,15 +18,21 @@ from bonsai.reference.schema import default_name
 LABEL: Final = "target"
 MOST_CELLS: Final = 2**28
 BATCH_CELLS: Final = 1 << 20
+BLOCK_LINES: Final = 4096
 LINE: Final = re.compile(r"[-+.\deE]+(\s+(\d+|qid):[-+.\w]+)+")
 
 
-class Line(NamedTuple):
-    """One row. What it leaves out is 0."""
+class Block(NamedTuple):
+    """Some rows' labels, and the row, index and value of each entry. What they leave out is 0."""
 
-    number: int
-    label: float
-    values: dict[int, float]
+    labels: NDArray[np.float64]
+    rows: NDArray[np.uint32]
+    indices: NDArray[np.uint32]
+    values: NDArray[np.float64]
+
+    @property
+    def width(self) -> int:
+        return 1 + int(self.indices.max(initial=0))
 
 
 def contents(path: Path, encoding: str) -> Iterator[tuple[int, str]]:
@@ -41,23 +49,46 @@ def is_libsvm(path: Path, encoding: str) -> bool:
     return bool(LINE.fullmatch(next((x for x in lines if x.strip("+-.0123456789")), "")))
 
 
-def parsed(number: int, content: str) -> Line:
-    label, *words = content.split()
-    word = label
+def parsed(lines: list[tuple[int, str]]) -> Block:
+    """Some lines. Arrow finds that one is malformed, and `check_line` then says which."""
     try:
-        line = Line(number, float(label), {})
-        for word in words:
+        words = pc.utf8_split_whitespace(pa.array([content for _, content in lines]))
+        pairs = pc.list_slice(words, 1)
+        is_entry = pc.invert(pc.starts_with(pairs.flatten(), "qid:"))
+        halves = pc.split_pattern(pairs.flatten().filter(is_entry), ":", max_splits=1)
+        block = Block(
+            pc.list_element(words, 0).cast(pa.float64()).to_numpy(),
+            pc.list_parent_indices(pairs).filter(is_entry).cast(pa.uint32()).to_numpy(),
+            pc.list_element(halves, 0).cast(pa.uint32()).to_numpy(),
+            pc.list_element(halves, 1).cast(pa.float64()).to_numpy(),
+        )
+        cells = np.sort(block.rows * np.int64(block.width) + block.indices, kind="stable")
+        if block.width > limits.COLUMNS or not np.diff(cells).all():
+            raise ValueError("an index is repeated or too large")
+    except ValueError:
+        for numbered in lines:
+            check_line(*numbered)
+        raise
+    return block
+
+
+def check_line(number: int, content: str) -> None:
+    word, *pairs = content.split()
+    seen = set()
+    try:
+        float(word)
+        for word in pairs:
             index, value = word.split(":")
             if index != "qid":
-                if int(index) in line.values or not 0 <= int(index) < limits.COLUMNS:
+                if int(index) in seen or not 0 <= int(index) < limits.COLUMNS:
                     raise ValueError
-                line.values[int(index)] = float(value)
+                float(value)
+                seen.add(int(index))
     except ValueError:
         raise ValueError(
             f"line {number} holds {word!r:.60}; LibSVM has a numeric label and then index:value "
             f"pairs, each index once and below {limits.COLUMNS:,}"
         ) from None
-    return line
 
 
 class LibSvm(Source):
@@ -66,35 +97,47 @@ class LibSvm(Source):
     def __init__(self, path: Path, encoding: str, width: int | None) -> None:
         super().__init__(path)
         self.encoding = encoding
-        self.read = [] if width else list(self.lines())
-        self.width = width or 1 + max(max(line.values, default=0) for line in self.read)
+        self.read = [] if width else self.all_blocks(None)
+        self.width = width or max(block.width for block in self.read)
         self.names = [LABEL, *map(default_name, range(self.width))]
 
     def batches(self, names: list[str]) -> Iterator[pa.Table]:
-        lines = self.lines()
-        while batch := list(islice(lines, max(16, BATCH_CELLS // self.width))):
-            yield self.dense(batch).select(names)
+        for block in self.blocks(max(16, BATCH_CELLS // self.width)):
+            yield self.dense([block]).select(names)
 
     def whole(self, names: list[str]) -> pa.Table:
-        lines, self.read = self.read or list(self.lines()), []
-        return self.dense(lines).select(names)
+        blocks, self.read = self.read or self.all_blocks(self.width), []
+        return self.dense(blocks).select(names)
 
     def place(self, row: int) -> str:
         return f"line {next(islice(contents(self.path, self.encoding), row, None))[0]}"
 
-    def lines(self) -> Iterator[Line]:
-        return (parsed(*numbered) for numbered in contents(self.path, self.encoding))
+    def blocks(self, most_lines: int) -> Iterator[Block]:
+        lines = contents(self.path, self.encoding)
+        while batch := list(islice(lines, min(most_lines, BLOCK_LINES))):
+            yield parsed(batch)
 
-    def dense(self, lines: list[Line]) -> pa.Table:
-        if len(lines) * self.width > MOST_CELLS:
-            raise ValueError(
-                f"its {len(lines):,} rows of {self.width:,} columns pass the limit of "
-                f"{MOST_CELLS:,} cells for a LibSVM file, which is made dense"
-            )
-        columns = np.zeros((self.width, len(lines)))
-        for row, line in enumerate(lines):
-            known = {index: x for index, x in line.values.items() if index < self.width}
-            columns[list(known), row] = list(known.values())
-            if len(known) < len(line.values):
+    def all_blocks(self, width: int | None) -> list[Block]:
+        """The whole file, unless it shows on the way that it is too large."""
+        blocks, n_rows, widest = [], 0, 0
+        for block in self.blocks(BLOCK_LINES):
+            blocks.append(block)
+            n_rows, widest = n_rows + len(block.labels), width or max(widest, block.width)
+            if n_rows * widest > MOST_CELLS:
+                raise ValueError(
+                    f"its first {n_rows:,} rows of {widest:,} columns pass the limit of "
+                    f"{MOST_CELLS:,} cells for a LibSVM file, which is made dense"
+                )
+        return blocks
+
+    def dense(self, blocks: list[Block]) -> pa.Table:
+        labels = np.concatenate([block.labels for block in blocks])
+        columns, first_row = np.zeros((self.width, len(labels))), 0
+        for block in blocks:
+            is_known = block.indices < self.width
+            rows = first_row + block.rows[is_known]
+            columns[block.indices[is_known], rows] = block.values[is_known]
+            first_row += len(block.labels)
+            if not is_known.all():
                 self.note(f"skipped indices above {self.width - 1}, the last that training had")
-        return pa.table([np.array([line.label for line in lines]), *columns], self.names)
+        return pa.table([labels, *columns], self.names)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Final
 
 import pyarrow as pa
 
@@ -17,17 +18,21 @@ from bonsai.reference.forest import Column
 from bonsai.reference.parsing import suggestion
 from bonsai.reference.schema import is_by_name, is_unnamed
 
+FORMATS: Final = "CSV, TSV, Parquet or LibSVM"
+
 
 def source_of(path: Path, dialect: Dialect, columns: Sequence[Column]) -> Source:
     """The format shows in a file's content."""
     if path.exists() and not path.is_file():
         raise ValueError("it is no regular file; save the data to one first")
     with open_bytes(path) as file:
-        start = file.read(4)
-    if start == b"PAR1":
+        start = file.read(16)
+    if start.startswith(b"PAR1"):
         from bonsai.files.parquet import Parquet
 
         return Parquet(path)
+    if re.match(rb'\[?\s*\{\s*"', start):
+        raise ValueError(f"it is JSON; save the table as {FORMATS}")
     if dialect.separator is None and is_libsvm(path, dialect.encoding):
         indices = [int(c.name[1:]) for c in columns if re.fullmatch(r"f[0-9]{1,6}", c.name)]
         return LibSvm(path, dialect.encoding, max(indices) + 1 if indices else None)
@@ -101,6 +106,10 @@ class DataFile:
             if table.num_rows == 0:
                 raise ValueError("it has no rows")
         return table
+
+    def whole_for(self, columns: Mapping[str, Column]) -> pa.Table:
+        """`whole`, for a model's columns under these headings."""
+        return self.whole(list(columns), [x for x in columns if columns[x].kind != "number"])
 
     def batches(self, names: list[str]) -> Iterator[tuple[int, pa.Table]]:
         """Some columns as they are stored, in pieces, each with the number of rows before it."""
@@ -176,8 +185,8 @@ class DataFile:
         except UnicodeError as problem:
             raise ValueError(
                 f"{self.path}: it is not {getattr(problem, 'encoding', 'such')} text; pass its "
-                "encoding, such as --encoding cp1252 or --encoding utf-16. Save a workbook as CSV, "
-                "and end a gzipped file's name in .gz"
+                "encoding, such as --encoding cp1252 or --encoding utf-16. Save a workbook or the "
+                f"like as {FORMATS}, unpack an archive, and end a gzipped file's name in .gz"
             ) from None
         except (ValueError, OSError, pa.ArrowException) as problem:
             reason = getattr(problem, "strerror", None) or problem

@@ -20,6 +20,7 @@ class Dialect:
     decimal: str | None = None  # point or comma
     date_order: str | None = None  # dmy or mdy
     missing: tuple[str, ...] = ()
+    not_missing: tuple[str, ...] = ()
 
 
 class BadCellError(ValueError):
