@@ -18,7 +18,7 @@ from tools import freshness, prerequisites
 ALGORITHM = [
     *("arithmetic", "summation", "sampling", "binning", "objectives", "rows", "histogram"),
     *("gain", "bud", "split", "categories", "splitter", "goss", "grow", "leaves"),
-    *("predict", "metrics", "engine", "training", "contributions"),
+    *("predict", "metrics", "lambdarank", "engine", "training", "contributions"),
 ]
 
 # A fused multiply-add rounds once where the reference rounds twice.

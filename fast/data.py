@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bonsai.fast.cache import Cache
-from bonsai.fast.table import Frame, Grid, Table, is_on_gpu
+from bonsai.fast.queries import read_queries
+from bonsai.fast.table import Frame, Grid, Rows, Table, is_on_gpu
 from bonsai.reference import data, limits
 from bonsai.reference import table as listed
 from bonsai.reference.cells import precision_of
@@ -42,6 +43,7 @@ class Examples:
     weights: Floats | None
     offsets: Floats | None
     cache: Cache = field(default_factory=Cache)  # shared by all that came from one `Loaded`
+    queries: Rows | None = None  # each row's, if they are to be ranked
 
     @property
     def n_rows(self) -> int:
@@ -137,14 +139,18 @@ def read_vector(values: Any, allowed: Range, n_rows: int) -> Floats:
 
 def read_labels(y: Any, objective: Objective, n_rows: int) -> Floats:
     """One label a row, or with several targets a row of labels for each."""
-    if objective.n_targets == 1:
-        return read_vector(y, data.label_range(objective), n_rows)
-    array = y if is_on_gpu(y) else as_real_array(y)
-    if array is None or array.shape[1:] != (objective.n_targets,):
-        return np.array(data.read_labels(y, objective, n_rows), np.float64).T.copy()
-    data.check_targets((array.shape[0], array.shape[1]), objective, n_rows)
-    ranges = [data.target_range(objective, target) for target in range(objective.n_targets)]
-    return np.stack([read_vector(array[:, i], one, n_rows) for i, one in enumerate(ranges)])
+    return read_matrix(y, data.label_range(objective), n_rows, objective.n_targets)
+
+
+def read_matrix(values: Any, allowed: Range, n_rows: int, width: int) -> Floats:
+    """One number a row, or for each of several targets a row of those."""
+    if width == 1:
+        return read_vector(values, allowed, n_rows)
+    array = values if is_on_gpu(values) else as_real_array(values)
+    if array is None or array.shape[1:] != (width,):
+        return np.array(data.read_matrix(values, allowed, n_rows, width), np.float64).T.copy()
+    allowed.check_targets((array.shape[0], width), n_rows, width)
+    return np.stack([read_vector(array[:, i], allowed.of_column(i), n_rows) for i in range(width)])
 
 
 def read_offsets(offset: Any, n_rows: int) -> Floats | None:
@@ -162,10 +168,11 @@ def read_examples(
     table = read_table(given.X, columns)
     labels = read_labels(given.y, objective, table.n_rows)
     offsets = read_offsets(given.offset, table.n_rows)
+    queries = None if given.group is None else read_queries(given.group, table.n_rows)
     cache = given.X.cache if isinstance(given.X, Loaded) else Cache()
     if given.sample_weight is None:
         data.check_rows_remain(table.n_rows, table.n_rows)
-        return Examples(table, labels, None, offsets, cache)
+        return Examples(table, labels, None, offsets, cache, queries)
 
     weights = read_vector(given.sample_weight, data.WEIGHTS, table.n_rows)
     data.check_rows_remain(table.n_rows, int(np.count_nonzero(weights)))
@@ -174,10 +181,12 @@ def read_examples(
         table = table.subset(kept)
         labels, weights = labels.take(kept, axis=-1), weights[kept]
         offsets = None if offsets is None else offsets[kept]
+        queries = None if queries is None else queries[kept]
     divisor = data.weight_divisor(mean(weights), float(weights.max()), table.n_rows)
     if divisor != 1.0 or weights.min() < limits.LEAST_WEIGHT:
         weights = np.maximum(weights / divisor, limits.LEAST_WEIGHT)
-    return Examples(table, labels, None if (weights == 1.0).all() else weights, offsets, cache)
+    uneven = None if (weights == 1.0).all() else weights
+    return Examples(table, labels, uneven, offsets, cache, queries)
 
 
 def starting_scores(forest: Forest, offsets: Floats | None, scores: Floats) -> Floats:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from bonsai.fast.cache import Cache
 from bonsai.fast.data import Loaded, read_offsets, read_table, read_vector, without_frame
 from bonsai.fast.data import read_labels as read_targets
+from bonsai.fast.queries import read_queries
 from bonsai.fast.table import Rows, is_on_gpu
 from bonsai.reference import data
 from bonsai.reference.cells import as_list, kind_of
@@ -18,16 +19,17 @@ from bonsai.reference.job import eval_sets, is_one_set
 
 
 class Dataset(Loaded):
-    """Features, and optionally their labels, weights and offsets, to use in place of `X`.
+    """Features, and optionally their labels, weights, offsets and queries, in place of `X`.
 
     A fit gives the bytes that it would on the data itself, whatever its parameters. Fits that
     agree on the bins share them. Threads may share a dataset.
 
     Args:
         X: Features, as `train` takes them.
-        y: One label a row. This and the next two yield to those that a call passes.
+        y: One label a row. This and the next three yield to those that a call passes.
         sample_weight: One weight a row.
         offset: One number a row that is added to its raw score.
+        group: One query id a row, for `lambdarank`.
         copy: False saves a copy of `X`, which must then not change while the dataset is in use.
     """
 
@@ -38,16 +40,18 @@ class Dataset(Loaded):
         *,
         sample_weight: Any = None,
         offset: Any = None,
+        group: Any = None,
         copy: bool = True,
     ) -> None:
         table = read_table(X)
         super().__init__(table.copy() if copy else table)
-        _, y, sample_weight, offset = completed(EvalSet(X, y, sample_weight, offset))
+        _, y, sample_weight, offset, group = completed(EvalSet(X, y, sample_weight, offset, group))
         if sample_weight is not None:
             sample_weight = read_vector(sample_weight, data.WEIGHTS, table.n_rows)
         self.y = None if y is None else frozen(read_labels(y, table.n_rows))
         self.sample_weight = frozen(sample_weight)
         self.offset = frozen(read_offsets(offset, table.n_rows))
+        self.group = None if group is None else frozen(read_queries(group, table.n_rows))
 
     def __len__(self) -> int:
         return self.table.n_rows
@@ -65,9 +69,9 @@ class Dataset(Loaded):
         rows = read_rows(rows, len(self))
         part = shallow_copy(self)
         part.table, part.cache = self.table.subset(rows), Cache()
-        part.y, part.sample_weight, part.offset = (
+        part.y, part.sample_weight, part.offset, part.group = (
             None if values is None else frozen(values[rows])
-            for values in (self.y, self.sample_weight, self.offset)
+            for values in (self.y, self.sample_weight, self.offset, self.group)
         )
         return part
 
@@ -111,12 +115,13 @@ def read_rows(rows: Any, n_rows: int) -> Rows:
 
 def completed(given: EvalSet) -> EvalSet:
     """The arguments, with a dataset's own for those left out. A series of labels is an array."""
-    X, y, weights, offset = given
+    X, y, weights, offset, group = given
     if isinstance(X, Dataset):
         y = X.y if y is None else y
         weights = X.sample_weight if weights is None else weights
         offset = X.offset if offset is None else offset
-    return EvalSet(X, without_frame(y, "y"), weights, offset)
+        group = X.group if group is None else group
+    return EvalSet(X, without_frame(y, "y"), weights, offset, group)
 
 
 def labelled(given: EvalSet, name: str = "training") -> EvalSet:

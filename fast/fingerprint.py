@@ -20,6 +20,8 @@ def numbers_of(examples: Examples) -> Iterator[bytes]:
         values = np.broadcast_to(default, examples.n_rows) if given is None else given
         for block in blocks:
             yield plain(values[block])
+    if examples.queries is not None:
+        yield plain(examples.queries)
 
 
 def plain(values: NDArray[Any]) -> bytes:

@@ -87,4 +87,5 @@ def listed_examples(examples: Examples) -> data.Examples:
         (examples.labels.T + 0.0).reshape(examples.n_rows, -1).tolist(),
         listed_vector(examples.weights, 1.0, examples.n_rows),
         listed_vector(examples.offsets, 0.0, examples.n_rows),
+        [] if examples.queries is None else examples.queries.tolist(),
     )

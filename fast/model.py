@@ -102,6 +102,7 @@ class Model(BaseModel):
         metrics: Any = None,
         sample_weight: Any = None,
         offset: Any = None,
+        group: Any = None,
         n_threads: int | None = None,
     ) -> dict[str, float]:
         """Each metric by name, with the bits that `eval_history` would show for these rows.
@@ -110,7 +111,7 @@ class Model(BaseModel):
         """
         backend, n_threads = backend_named(self.backend), checked_threads(n_threads)
         plan = measuring_plan(self.forest, metrics)
-        given = labelled(EvalSet(X, y, sample_weight, offset), "evaluate")
+        given = labelled(EvalSet(X, y, sample_weight, offset, group), "evaluate")
         examples = read_evaluation(partial(read_examples, backend.mean), given, plan)
         measure = partial(report, plan, np.array)
         return backend.evaluate(plan, self.forest, examples, measure, n_threads)

@@ -5,12 +5,12 @@ from numpy.typing import NDArray
 
 from bonsai.reference.forest import Objective
 from bonsai.reference.objectives import Softmax
-from bonsai.reference.params import OBJECTIVES
+from bonsai.reference.params import OBJECTIVES, SUPPLIED
 
 
 def kind_of(objective: Objective) -> int:
-    """Its place in the header's enumeration."""
-    return OBJECTIVES.index(objective.name)
+    """Its place in the header's enumeration, whose last stands for all in `SUPPLIED`."""
+    return len(OBJECTIVES) if objective.name in SUPPLIED else OBJECTIVES.index(objective.name)
 
 
 def link_kind_of(objective: Objective) -> int:

@@ -41,10 +41,10 @@ def train(
     Args:
         params: A mapping or a list of pairs, such as `{"tree.max_depth": 8}`.
         X: Features, as a data frame, an array, a list of rows or a `Dataset`. NaN is missing.
-        y: One label a row. A `Dataset` may bring these, the weights and the offsets.
+        y: One label a row. A `Dataset` may bring these, and the next three.
         sample_weight: One weight a row. A row of weight zero counts as deleted.
         offset: One number a row that is added to its raw score, such as a log exposure.
-        group: One query a row, for a ranking objective.
+        group: One query id a row, for `lambdarank`. A query's rows need not be adjacent.
         eval_set: An `(X, y)` pair, an `EvalSet`, or a list of those. Each is measured after every
             round, into `eval_history`. Early stopping follows the last.
         init_model: A model or a model file, to which `booster.n_iters` more rounds are added.
@@ -60,9 +60,9 @@ def train(
     """
     chosen, n_threads = backend_named(backend), checked_threads(n_threads)
     listeners = checked_callbacks(callbacks)
-    given = labelled(EvalSet(X, y, sample_weight, offset))
+    given = labelled(EvalSet(X, y, sample_weight, offset, group))
     eval_set = labelled_sets(eval_set)
-    job = prepare(partial(read_examples, chosen.mean), params, given, group, eval_set, init_model)
+    job = prepare(partial(read_examples, chosen.mean), params, given, eval_set, init_model)
     make_model = partial(Model, backend=backend)
     with progress_bar(progress, job) as bar, checkpoint_at(checkpoint, job, numbers_of) as kept:
 

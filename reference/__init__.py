@@ -2,8 +2,8 @@
 
 Read it in the order of a fit: `params`, `data`, `boosting`, `base_score`, and then `engine`, which
 leads to `binning`, `objectives`, `sampling`, `grow`, `histogram`, `split`, `categories` and
-`predict`. Beneath them lie `arithmetic` and `summation`, the reason why every backend can
-return the same bytes.
+`predict`. `lambdarank`, `custom` and `dart` can wait. Beneath them all lie `arithmetic` and
+`summation`, the reason why every backend can return the same bytes.
 """
 
 from bonsai.reference.boosting import Progress

@@ -47,6 +47,8 @@ def base_score(objective: Objective, rows: Statistics, output: int, has_offset: 
             return rows.residual_quantile(0.5, output)
         case "quantile":
             return rows.residual_quantile(objective.alpha_of(output), output)
+        case "lambdarank" | "custom":
+            return 0.0
         case "softmax":
             return log_ratio(mean(Term.LABEL, 0.0), 1.0)
         case "logloss":

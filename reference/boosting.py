@@ -12,6 +12,8 @@ from bonsai.reference.base_score import Statistics, base_score
 from bonsai.reference.cells import kind_of
 from bonsai.reference.checkpoint import Checkpoint
 from bonsai.reference.constrain import constrain
+from bonsai.reference.custom import Learner, consult
+from bonsai.reference.dart import Dart, as_of, origin_of
 from bonsai.reference.forest import Forest, Tree
 from bonsai.reference.job import D, Job
 from bonsai.reference.model import BaseModel
@@ -22,7 +24,7 @@ from bonsai.reference.plan import Plan
 M = TypeVar("M", bound=BaseModel)
 
 
-class Engine(Statistics, Measurer, Protocol):
+class Engine(Statistics, Measurer, Learner, Protocol):
     """The part of a backend that owns everything sized by the row count."""
 
     def start(self, forest: Forest) -> None:
@@ -32,7 +34,10 @@ class Engine(Statistics, Measurer, Protocol):
         """Grow these outputs' tree on the scores that the round began with, and renew it."""
 
     def add(self, tree: Tree) -> None:
-        """Advance every score by the tree just grown, whose leaf values may have been changed."""
+        """Advance every score by the tree just grown, whose leaves and rate may have changed."""
+
+    def shift(self, trees: list[Tree]) -> None:
+        """Advance every score by each of these earlier trees in turn. A rate may be negative."""
 
 
 @dataclass(frozen=True)
@@ -60,29 +65,38 @@ def boost(
     as_argument: Callable[[Any], Any] = deepcopy,
     checkpoint: Checkpoint[D] | None = None,
 ) -> M:
-    """Run a fit. `as_argument` copies data for a metric that the user wrote."""
-    plan, patience = job.plan, job.plan.params.early_stopping_rounds
+    """Run a fit. `as_argument` copies data for a function that the user wrote."""
+    plan, params, patience = job.plan, job.plan.params, job.plan.params.early_stopping_rounds
     forest = first_forest(job, engine)
     trees, sets = list(forest.trees), range(len(job.evaluation))
     monitor = Monitor(plan.metrics, len(sets), patience)
     if checkpoint:
         checkpoint.resume(trees, monitor)
-    engine.start(so_far := forest.with_trees(trees))
+    so_far, origin = forest.with_trees(trees), origin_of(params, forest)
+    engine.start(first := origin if params.dart_drop_rate else so_far)
+    dart = Dart(params, first, lambda earlier: engine.shift(earlier))
+    dart.replay(so_far)
     n_iters = so_far.n_iters
     if patience and 0 < n_iters == forest.n_iters:  # no further round may beat `init_model`
         monitor.judge(n_iters, value_of(plan.metrics[0], engine, sets[-1], as_argument))
     must_constrain = needs_constraining(plan)
 
     def snapshot(n_iters: int) -> M:
-        return make_model(forest.with_trees(trees).first_rounds(n_iters), monitor.copy_of_history())
+        whole = forest.with_trees(dart.trees)
+        then = whole if n_iters == whole.n_iters else as_of(params, whole, n_iters, origin)
+        return make_model(then, monitor.copy_of_history())
 
-    for round_index in range(n_iters, forest.n_iters + plan.params.n_iters):
+    for round_index in range(n_iters, forest.n_iters + params.n_iters):
+        rate = dart.begin_round()
+        if params.function is not None:
+            consult(params.function, engine, round_index, as_argument)
         for outputs in plan.round:
-            tree = engine.grow(round_index, outputs)
+            tree = replace(engine.grow(round_index, outputs), rate=rate)
             if must_constrain:
                 tree = constrain(tree, plan.directions, plan.max_step)
             engine.add(tree)
             trees.append(tree)
+        dart.end_round(trees[-len(plan.round) :])
         n_iters += 1
         values = [[value_of(m, engine, index, as_argument) for m in plan.metrics] for index in sets]
         monitor.record(n_iters, values)
@@ -137,6 +151,8 @@ def warn_of_no_split(job: Job[D]) -> None:
             f"a tree sees {n_rows} rows, and tree.min_data_in_leaf asks for "
             f"{params.min_data_in_leaf} on each side of a split; lower it"
         )
+    elif params.objective == "lambdarank":
+        cause = "no query in group has rows of different labels that a feature can part"
     else:
         cause = (
             "no feature parts the labels within tree.min_data_in_leaf, tree.min_child_hess, "

@@ -75,6 +75,8 @@ def check_count(objective: Objective) -> None:
         raise ValueError(
             f"y has {objective.n_targets} columns, but several quantiles or classes need one target"
         )
+    if objective.n_targets > 1 and objective.name == "lambdarank":
+        raise ValueError(f"y has {objective.n_targets} columns, but lambdarank needs one target")
     if objective.n_outputs > limits.CLASSES:
         outputs = "columns in y, each a target" if objective.n_targets > 1 else "quantiles"
         raise ValueError(

@@ -7,6 +7,7 @@ from typing import Any, Final, NamedTuple, NoReturn
 from bonsai.reference import limits
 from bonsai.reference.cells import as_list, is_sequence, to_float
 from bonsai.reference.forest import Column, Objective
+from bonsai.reference.queries import read_queries
 from bonsai.reference.schema import conform
 from bonsai.reference.summation import mean
 from bonsai.reference.table import Table, read_table
@@ -19,6 +20,7 @@ class EvalSet(NamedTuple):
     y: Any
     sample_weight: Any = None
     offset: Any = None
+    group: Any = None
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class Examples:
     labels: list[list[float]]  # each row has one for each target
     weights: list[float]
     offsets: list[float]
+    queries: list[int]  # each row's, if they are to be ranked
 
     @property
     def n_rows(self) -> int:
@@ -55,6 +58,9 @@ class Range(NamedTuple):
     reason: str = ""
     is_whole: bool = False
 
+    def of_column(self, column: int) -> "Range":
+        return self._replace(name=f"column {column} of {self.name}")
+
     def check_shape(self, shape: tuple[int, ...]) -> None:
         if shape[1:] not in ((), (1,)):
             raise ValueError(f"{self.name} must hold one number a row, but its shape is {shape}")
@@ -66,6 +72,17 @@ class Range(NamedTuple):
                 f"X has {n_rows} rows but {self.name} has {length}: "
                 f"row {min(length, n_rows)} is the first that {lacking} lacks"
             )
+
+    def check_targets(self, shape: tuple[int, int], n_rows: int, width: int) -> None:
+        """Several targets are columns, never rows."""
+        if shape[1] == n_rows != shape[0]:
+            raise ValueError(
+                f"{self.name} must have a row for each of the {n_rows} rows of X, "
+                f"but its shape is {shape}; transpose it"
+            )
+        if shape[1] != width:
+            raise ValueError(f"the model has {width} targets, but {self.name} has {shape[1]}")
+        self.check_length(shape[0], n_rows)
 
     def refuse(self, row: int, value: float) -> NoReturn:
         shown = "NaN" if math.isnan(value) else repr(value)
@@ -88,6 +105,8 @@ def label_range(objective: Objective) -> Range:
     if objective.name == "softmax":
         last = (len(objective.classes) or limits.CLASSES) - 1
         return Range("y", 0.0, last, " for a softmax class, or one of objective.classes", True)
+    if objective.name == "lambdarank":
+        return Range("y", 0.0, 31.0, " for a lambdarank grade", True)
     if objective.name == "poisson":
         return Range("y", 0.0, 1e13, " for a poisson count")
     if objective.name == "tweedie":
@@ -120,35 +139,18 @@ def count_targets(y: Any) -> int:
     return max(1, len(first)) if is_sequence(first) else 1
 
 
-def target_range(objective: Objective, target: int) -> Range:
-    """`label_range`, for one of several targets."""
-    return label_range(objective)._replace(name=f"column {target} of y")
-
-
-def check_targets(shape: tuple[int, int], objective: Objective, n_rows: int) -> None:
-    """Several targets are the columns of `y`, never its rows."""
-    if shape[1] == n_rows != shape[0]:
-        raise ValueError(
-            f"y must have a row for each of the {n_rows} rows of X, but its shape is {shape}; "
-            "transpose it"
-        )
-    if shape[1] != objective.n_targets:
-        raise ValueError(f"the model has {objective.n_targets} targets, but y has {shape[1]}")
-    label_range(objective).check_length(shape[0], n_rows)
-
-
-def read_labels(y: Any, objective: Objective, n_rows: int) -> list[list[float]]:
-    """Each row's labels."""
-    if objective.n_targets == 1:
-        return [[label] for label in read_vector(y, label_range(objective), n_rows)]
-    rows = as_list(y, "y")
-    check_targets((len(rows), count_targets(y)), objective, n_rows)
-    for row, labels in enumerate(rows):
-        if not is_sequence(labels) or len(labels) != objective.n_targets:
-            raise ValueError(f"row {row} of y must have {objective.n_targets} labels, one a target")
+def read_matrix(values: Any, allowed: Range, n_rows: int, width: int) -> list[list[float]]:
+    """For each row, one number for each of `width` targets."""
+    if width == 1:
+        return [[number] for number in read_vector(values, allowed, n_rows)]
+    rows = as_list(values, allowed.name)
+    allowed.check_targets((len(rows), count_targets(values)), n_rows, width)
+    for row, cells in enumerate(rows):
+        if not is_sequence(cells) or len(cells) != width:
+            raise ValueError(f"row {row} of {allowed.name} must have {width} numbers, one a target")
     columns = [
-        read_vector([labels[target] for labels in rows], target_range(objective, target), n_rows)
-        for target in range(objective.n_targets)
+        read_vector([cells[column] for cells in rows], allowed.of_column(column), n_rows)
+        for column in range(width)
     ]
     return list(map(list, zip(*columns, strict=True)))
 
@@ -165,8 +167,9 @@ def read_examples(given: EvalSet, objective: Objective, columns: tuple[Column, .
     """
     table = read_table(given.X)
     n_rows = len(table.rows)
-    labels = read_labels(given.y, objective, n_rows)
+    labels = read_matrix(given.y, label_range(objective), n_rows, objective.n_targets)
     offsets = read_offsets(given.offset, n_rows)
+    queries = [] if given.group is None else read_queries(given.group, n_rows)
     weights = [1.0] * n_rows
     if given.sample_weight is not None:
         weights = read_vector(given.sample_weight, WEIGHTS, n_rows)
@@ -179,6 +182,7 @@ def read_examples(given: EvalSet, objective: Objective, columns: tuple[Column, .
         [labels[row] for row in kept],
         [max(weight / divisor, limits.LEAST_WEIGHT) for weight in weights],
         [offsets[row] for row in kept],
+        [queries[row] for row in kept] if queries else [],
     )
 
 

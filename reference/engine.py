@@ -1,9 +1,12 @@
 """The reference engine: all of a fit that touches the rows. `boosting.Engine` says what it owes."""
 
+from typing import Any
+
 from bonsai.reference.base_score import Term
-from bonsai.reference.data import Examples
+from bonsai.reference.custom import GRADIENTS, HESSIANS
+from bonsai.reference.data import Examples, read_matrix
 from bonsai.reference.forest import Column, Forest, Tree
-from bonsai.reference.monitor import Outcomes
+from bonsai.reference.monitor import Outcomes, cut_off
 from bonsai.reference.plan import Plan
 
 from .arithmetic import exp
@@ -14,6 +17,7 @@ from .gain import Bounds, Newton
 from .goss import sample_one_side
 from .grow import Grower
 from .histogram import sums_of
+from .lambdarank import measure_ranking, rows_by_query, set_derivatives
 from .leaves import finished_tree
 from .metrics import measure
 from .objectives import Loss, loss_of, normaliser
@@ -33,6 +37,7 @@ class ScoredSet:
             Row(features, examples.labels[i], examples.weights[i], examples.offsets[i])
             for i, features in enumerate(as_trained(examples.table, columns))
         ]
+        self.queries = rows_by_query(self.rows, examples.queries)
 
     def start(self, forest: Forest) -> None:
         scores = raw_scores(forest, self.examples.table, self.examples.offsets)
@@ -86,6 +91,17 @@ class ReferenceEngine:
         for scored in [self.training, *self.evaluation]:
             scored.start(forest)
 
+    def labels_and_scores(self) -> tuple[Any, Any]:
+        scores = [row.scores for row in self.training.rows]
+        return shaped(self.training.examples.labels), shaped(scores)
+
+    def supply(self, gradients: Any, hessians: Any) -> None:
+        rows, width = self.training.rows, self.plan.objective.n_outputs
+        slopes = read_matrix(gradients, GRADIENTS, len(rows), width)
+        curvatures = read_matrix(hessians, HESSIANS, len(rows), width)
+        for index, row in enumerate(rows):
+            row.supplied = list(zip(slopes[index], curvatures[index], strict=True))
+
     def differentiate(self, output: int) -> Newton:
         """Give every row, sampled or not, one more weighted gradient and hessian in whole units.
 
@@ -97,8 +113,12 @@ class ReferenceEngine:
             if self.is_softmax and output == 0:
                 row.normaliser = normaliser(row.scores)
             score, label = row.scores[output] - row.normaliser, self.label(row, output)
-            gradients.append(loss.gradient(score, label) * row.weight)
-            hessians.append(loss.hessian(score, label) * row.weight)
+            if row.supplied:
+                gradient, hessian = row.supplied[output]
+            else:
+                gradient, hessian = loss.gradient(score, label), loss.hessian(score, label)
+            gradients.append(gradient * row.weight)
+            hessians.append(hessian * row.weight)
         gradient_unit, hessian_unit = unit_of(gradients), unit_of(hessians)
         for index, row in enumerate(rows):
             row.gradients.append(nearest_units(gradients[index], gradient_unit))
@@ -110,6 +130,8 @@ class ReferenceEngine:
         plan, params, rows = self.plan, self.plan.params, self.training.rows
         for row in rows:
             row.gradients, row.hessians = [], []
+        for query in self.training.queries:
+            set_derivatives(query, params.top_ranks)
         newtons = [self.differentiate(output) for output in outputs]
         if params.sampler == "goss":
             sample = sample_one_side(params, round_index, rows, newtons)
@@ -130,7 +152,15 @@ class ReferenceEngine:
         for scored in self.evaluation:
             scored.add(as_asked(tree, self.plan.columns, scored.examples.table))
 
+    def shift(self, trees: list[Tree]) -> None:
+        for scored in [self.training, *self.evaluation]:
+            for tree in trees:
+                scored.add(as_asked(tree, self.plan.columns, scored.examples.table))
+
     def measure(self, index: int, metric: str) -> float:
+        if queries := self.evaluation[index].queries:
+            family, cutoff = cut_off(metric)
+            return measure_ranking(family, cutoff, queries)
         return measure(metric, self.plan.objective, self.evaluation[index].rows)
 
     def outcomes(self, index: int) -> Outcomes:

@@ -28,7 +28,7 @@ def fingerprint(job: Job[D], numbers: Numbers[D]) -> dict[str, str]:
         "version of bonsai": of_values(bonsai.__version__),
         **{key: of_values(getattr(plan.params, spec.name)) for key, spec in FIELDS.items()},
         "init_model": checksum([encode(job.init)] if job.init else []),
-        "X, y, sample_weight or offset": of_values(
+        "X, y, sample_weight, offset or group": of_values(
             plan.objective, plan.columns, job.has_offset, of_rows(job.training)
         ),
         "eval_set": of_values(*map(of_rows, job.evaluation)),
@@ -49,7 +49,8 @@ def checksum(pieces: Iterable[bytes]) -> str:
 
 
 def numbers_of(examples: Examples) -> Iterator[bytes]:
-    """The rows, their labels, the weights and offsets, as float64 with one zero and one NaN."""
-    for values in (*examples.table.rows, *examples.labels, examples.weights, examples.offsets):
+    """The rows, labels, weights, offsets and queries, as float64 with one zero and one NaN."""
+    vectors = examples.weights, examples.offsets, list(map(float, examples.queries))
+    for values in (*examples.table.rows, *examples.labels, *vectors):
         plain = [math.nan if math.isnan(value) else value + 0.0 for value in values]
         yield struct.pack(f"<{len(plain)}d", *plain)

@@ -14,6 +14,7 @@ from bonsai.reference.model import BaseModel
 from bonsai.reference.model_file import read_forest
 from bonsai.reference.params import GivenParams, Params, parse_params
 from bonsai.reference.plan import Plan, as_declared, least_category_rows, make_plan
+from bonsai.reference.queries import check_use
 from bonsai.reference.schema import AnyTable, check_kind, columns_of, positions_of, with_categories
 
 InitModel = BaseModel | str | os.PathLike[str]
@@ -52,14 +53,12 @@ def prepare(
     read: Reader[D],
     given_params: GivenParams,
     given: EvalSet,
-    group: Any,
     eval_set: Any,
     init_model: InitModel | None,
 ) -> Job[D]:
     """Check everything before any work is done. `read` puts the data in the backend's form."""
     params = parse_params(given_params)
-    if group is not None:
-        raise ValueError(f"group is for ranking, and has no effect on {params.objective}")
+    check_use(given.group, params.objective)
     if given.offset is not None and params.objective == "softmax":
         raise ValueError("offset has no effect on softmax, since it would raise all classes alike")
     init = None if init_model is None else forest_of(init_model)
@@ -135,6 +134,7 @@ def training_columns(params: Params, table: AnyTable, init: Forest | None) -> tu
 
 def read_evaluation(read: Reader[D], given: EvalSet, plan: Plan) -> D:
     """A set to measure the model on."""
+    check_use(given.group, plan.objective.name)
     if given.offset is not None and plan.objective.name == "softmax":
         raise ValueError("offset has no effect on softmax")
     y, objective = numbered(given.y, plan.objective)

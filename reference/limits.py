@@ -15,6 +15,7 @@ OBLIVIOUS_DEPTH: Final = 16  # all histograms of a level are held at once
 BINS: Final = 65_535
 CATEGORIES: Final = 65_535  # of a column; where there are more, the rarest count as missing
 CLASSES: Final = 10_000  # and quantiles, and targets
+QUERY_ROWS: Final = 2**26  # a row's pairs, of 2^37 units each, add up within 64 bits
 FILE_BYTES: Final = 2**30
 
 LABEL: Final = 1e130

@@ -60,11 +60,19 @@ class Model(BaseModel):
         return totals if len(self.forest.base_scores) > 1 else [row[0] for row in totals]
 
     def evaluate(
-        self, X: Any, y: Any, *, metrics: Any = None, sample_weight: Any = None, offset: Any = None
+        self,
+        X: Any,
+        y: Any,
+        *,
+        metrics: Any = None,
+        sample_weight: Any = None,
+        offset: Any = None,
+        group: Any = None,
     ) -> dict[str, float]:
         """Each metric by name, as `eval_history` would show it for these rows."""
         plan = measuring_plan(self.forest, metrics)
-        examples = read_evaluation(read_examples, EvalSet(X, y, sample_weight, offset), plan)
+        given = EvalSet(X, y, sample_weight, offset, group)
+        examples = read_evaluation(read_examples, given, plan)
         return report(plan, deepcopy, self.rules.measurer(plan, self.forest, examples))
 
     def feature_importance(self, kind: str = "gain") -> list[float]:

@@ -114,8 +114,10 @@ def decode_objective(stored: Objective) -> Objective:
     settings = {key: x for key, x in stored._asdict().items() if (key, x) != ("classes", [])}
     n_targets = settings.pop("n_targets")
     require(type(n_targets) is int and n_targets > 0, "its number of targets is bad")
+    if stored.name == "custom":  # the function is not in the file, and no prediction needs it
+        del settings["name"]
     checked = {key: read_setting(f"objective.{key}", x) for key, x in settings.items()}
-    objective = Objective(**checked, n_targets=n_targets)
+    objective = stored._replace(classes=())._replace(**checked)
     require(objective.name in CLASSIFIERS or not objective.classes, "its objective has no classes")
     check_count(objective)
     return objective

@@ -1,9 +1,11 @@
 """Watching the evaluation sets: which metrics, their history, and the best round."""
 
 import math
+import re
 from collections.abc import Callable
 from typing import Any, Final, NamedTuple, Protocol
 
+from bonsai.reference import limits
 from bonsai.reference.forest import Objective
 from bonsai.reference.parsing import choice, is_collection, to_number
 
@@ -11,7 +13,8 @@ History = dict[str, dict[str, list[float]]]
 
 ERRORS: Final = ("rmse", "mae", "huber", "pinball")  # these compare a prediction with its label
 DEVIANCES: Final = ("poisson_deviance", "gamma_deviance", "tweedie_deviance")
-NAMES: Final = (*ERRORS, *DEVIANCES, "logloss", "auc", "accuracy")
+RANKINGS: Final = ("ndcg", "map")  # these may end in a cutoff, as `ndcg@10` does
+NAMES: Final = (*ERRORS, *DEVIANCES, "logloss", "auc", "accuracy", *RANKINGS)
 
 # The metrics that make sense under each objective. The first is the default.
 SUITABLE: Final = {
@@ -24,6 +27,8 @@ SUITABLE: Final = {
     "tweedie": ("tweedie_deviance", "poisson_deviance", *ERRORS),
     "logloss": ("logloss", "auc", "accuracy", *ERRORS),
     "softmax": ("logloss", "accuracy"),
+    "lambdarank": ("ndcg@10", *RANKINGS),
+    "custom": ERRORS,
 }
 
 
@@ -75,20 +80,31 @@ def one_metric(item: Any) -> Metric:
         return item
     if callable(item):
         return Metric(getattr(item, "__name__", type(item).__name__), item)
-    name = choice(*NAMES)(item.name if isinstance(item, Metric) else item)
-    return Metric(name, higher_is_better=name in ("auc", "accuracy"))
+    name = item.name if isinstance(item, Metric) else item
+    family = choice(*NAMES)(cut_off(name)[0] if isinstance(name, str) else name)
+    return Metric(str(name), higher_is_better=family in ("auc", "accuracy", *RANKINGS))
+
+
+def cut_off(metric: str) -> tuple[str, int]:
+    """A metric's name without its `@k`, and how many ranks of a query it looks at."""
+    family, at, digits = metric.partition("@")
+    if not at or family not in RANKINGS:
+        return metric, limits.QUERY_ROWS
+    if not re.fullmatch("[1-9][0-9]{0,8}", digits):
+        raise ValueError(f"must give a number of ranks after the @, as in {family}@10")
+    return family, int(digits)
 
 
 def metrics_for(objective: str, given: tuple[Metric, ...] | None) -> tuple[Metric, ...]:
     """The given metrics if they suit the objective, or else its own."""
     suitable = SUITABLE[objective]
     for metric in given or ():
-        if metric.function is None and metric.name not in suitable:
+        if metric.function is None and cut_off(metric.name)[0] not in suitable:
             raise ValueError(
                 f"booster.metrics has {metric.name}, which cannot judge the objective {objective}; "
                 f"those that can are {', '.join(dict.fromkeys(suitable))}"
             )
-    return given or (Metric(suitable[0]),)
+    return given or (one_metric(suitable[0]),)
 
 
 def loss_behind(metric: str, objective: Objective) -> Objective:

@@ -223,5 +223,7 @@ def loss_of(objective: Objective, output: int = 0) -> Loss:
         "mae": AbsoluteError(),
         "huber": Huber(objective.huber_delta),
         "quantile": Pinball(objective.alpha_of(output)),
+        "lambdarank": Loss(),
+        "custom": Loss(),
     }
     return losses[objective.name]

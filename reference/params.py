@@ -27,7 +27,7 @@ from bonsai.reference.parsing import (
 T = TypeVar("T")
 GivenParams = Mapping[str, Any] | Iterable[tuple[str, Any]]
 
-OBJECTIVES: Final = (
+OBJECTIVES: Final = (  # those that are a `Loss` of each row alone
     "mse",
     "logloss",
     "mae",
@@ -39,6 +39,7 @@ OBJECTIVES: Final = (
     "tweedie",
 )
 LOG_LINKED: Final = ("poisson", "gamma", "tweedie")
+SUPPLIED: Final = ("lambdarank", "custom")  # the others. The second stands for the user's function
 
 at_least_zero = number(lambda x: 0.0 <= x < math.inf, "of 0 or more")
 fraction = number(lambda x: 0.0 < x <= 1.0, "above 0 and at most 1")
@@ -49,13 +50,21 @@ def setting(key: str, default: T, read: Callable[[Any], T]) -> T:
     return field(default=default, metadata={"key": key, "read": read})
 
 
+def objective_name(value: Any) -> str:
+    """One of ours, or `custom` for a function."""
+    try:
+        read = choice(*OBJECTIVES, "lambdarank", elsewhere=synonyms.OBJECTIVES)
+        return "custom" if callable(value) else read(value)
+    except ValueError as problem:
+        raise ValueError(str(problem).replace("must be", "must be a function or")) from None
+
+
 @dataclass(frozen=True)
 class Params:
     """Checked settings. `docs/parameters.md` explains them."""
 
-    objective: str = setting(
-        "objective.name", "mse", choice(*OBJECTIVES, elsewhere=synonyms.OBJECTIVES)
-    )
+    objective: str = setting("objective.name", "mse", objective_name)
+    function: Callable[[Any, Any], Any] | None = None  # the one behind `custom`
     huber_delta: float = setting(
         "objective.huber_delta", 1.0, number(lambda x: 0.0 < x < math.inf, "above 0")
     )
@@ -64,6 +73,7 @@ class Params:
         "objective.tweedie_power", 1.5, number(lambda x: 1.0 < x < 2.0, "above 1 and below 2")
     )
     classes: tuple[Category, ...] | None = setting("objective.classes", None, class_list)
+    top_ranks: int = setting("objective.top_ranks", 32, integer(1, limits.QUERY_ROWS))
 
     n_iters: int = setting("booster.n_iters", 100, integer(1, limits.TREES))
     learning_rate: float = setting(
@@ -76,6 +86,9 @@ class Params:
         "booster.early_stopping_rounds", 0, integer(0, limits.TREES)
     )
     metrics: tuple[Metric, ...] | None = setting("booster.metrics", None, metric_list)
+    dart_drop_rate: float = setting(
+        "booster.dart_drop_rate", 0.0, number(lambda x: 0.0 <= x <= 1.0, "from 0 to 1")
+    )
 
     grower: str = setting(
         "tree.grower",
@@ -123,7 +136,7 @@ class Params:
         return self.top_rate + self.other_rate if self.sampler == "goss" else self.subsample
 
 
-FIELDS: Final = {spec.metadata["key"]: spec for spec in fields(Params)}
+FIELDS: Final = {spec.metadata["key"]: spec for spec in fields(Params) if spec.metadata}
 
 
 def parse_params(given: GivenParams) -> Params:
@@ -139,6 +152,8 @@ def parse_params(given: GivenParams) -> Params:
         if key not in FIELDS:
             raise ValueError(f"unknown parameter {key!r}; {advice(str(key))}")
         values[FIELDS[key].name] = read_setting(key, value)
+    if values.get("objective") == "custom":
+        values["function"] = pairs["objective.name"]
     params = Params(**values)
     refuse_idle_settings(params)
     refuse_conflicts(params)
@@ -187,6 +202,7 @@ def refuse_idle_settings(params: Params) -> None:
             params.objective in CLASSIFIERS,
             "objective.name is logloss or softmax",
         ),
+        "objective.top_ranks": (params.objective == "lambdarank", "objective.name is lambdarank"),
         "tree.monotone_constraints": (
             params.objective != "softmax",
             "objective.name is not softmax",

@@ -58,7 +58,7 @@ def make_plan(params: Params, objective: Objective, columns: tuple[Column, ...])
         )
     step = params.max_delta_step
     if step is None:
-        step = 4.0 if params.objective in (*CLASSIFIERS, *LOG_LINKED) else 0.0
+        step = 4.0 if params.objective in (*CLASSIFIERS, *LOG_LINKED, "lambdarank") else 0.0
     max_step = min(step, limits.LEAF) if step > 0.0 else limits.LEAF
     directions, cuts = directions_of(params, columns), given_cuts(params, columns)
     for index, column in enumerate(columns):

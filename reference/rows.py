@@ -14,6 +14,7 @@ class Row:
         self.bins: list[int] = []
         self.scores: list[float] = []
         self.normaliser = 0.0  # under `softmax`, that of the scores at the start of the round
+        self.supplied: list[tuple[float, float]] = []  # derivatives that no `Loss` gives, by output
         self.gradients: list[int] = []  # in whole units, one for each output of the tree
         self.hessians: list[int] = []
         self.emphasis = 1.0  # under GOSS, how many rows it stands for

@@ -15,6 +15,7 @@ GOLDEN_RATIO: Final = 0x9E3779B97F4A7C15
 ROW_PURPOSE: Final = 0
 FEATURE_PURPOSE: Final = 1
 NODE_PURPOSE: Final = 2
+DROP_PURPOSE: Final = 3
 
 
 def mix(key: int, counter: int) -> int:

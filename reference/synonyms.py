@@ -13,6 +13,8 @@ KEYS: Final = inverted(
         "objective.name": "objective loss loss_function",
         "objective.huber_delta": "huber_slope delta",
         "objective.quantile_alpha": "quantile",
+        "objective.top_ranks": "lambdarank_truncation_level lambdarank_num_pair_per_sample",
+        "booster.dart_drop_rate": "drop_rate rate_drop",
         "booster.n_iters": "n_estimators num_boost_round num_round num_iterations num_trees "
         "iterations max_iter",
         "booster.learning_rate": "eta shrinkage_rate",
@@ -55,6 +57,7 @@ OBJECTIVES: Final = inverted(
         "gamma": "reg:gamma",
         "tweedie": "reg:tweedie",
         "softmax": "multi:softprob multi:softmax multiclass",
+        "lambdarank": "rank:ndcg rank:pairwise rank:map rank_xendcg yetirank lambdamart",
     }
 )
 

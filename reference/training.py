@@ -26,7 +26,7 @@ from .predict import leaves, predict, stages
 
 def measurer(plan: Plan, forest: Forest, examples: Examples) -> Measurer:
     """An engine with no rows to learn from, whose one evaluation set is at the forest's scores."""
-    no_rows = Examples(Table([], examples.table.fields), [], [], [])
+    no_rows = Examples(Table([], examples.table.fields), [], [], [], [])
     engine = ReferenceEngine(plan, no_rows, [examples])
     engine.start(forest)
     return engine
@@ -50,8 +50,8 @@ def train(
 ) -> Model:
     """Fit a forest to a list of rows or an array. `bonsai.train` describes the arguments."""
     listeners = checked_callbacks(callbacks)
-    given = EvalSet(X, y, sample_weight, offset)
-    job = prepare(read_examples, params, given, group, eval_set, init_model)
+    given = EvalSet(X, y, sample_weight, offset, group)
+    job = prepare(read_examples, params, given, eval_set, init_model)
     with checkpoint_at(checkpoint, job, numbers_of) as kept:
         engine = ReferenceEngine(job.plan, job.training, job.evaluation)
         return boost(job, engine, listeners, partial(Model, RULES), deepcopy, kept)

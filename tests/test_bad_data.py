@@ -79,7 +79,7 @@ MISTAKES = [
     ({"y": Y[None]}, "each of the 60 rows of X, but its shape is (1, 60); transpose it"),
     ({"y": X.T.tolist()}, "each of the 60 rows of X, but its shape is (3, 60); transpose it"),
     ({"y": X[1:]}, "X has 60 rows but y has 59"),
-    ({"y": [[1, 2]] * 59 + [[1]]}, "row 59 of y must have 2 labels"),
+    ({"y": [[1, 2]] * 59 + [[1]]}, "row 59 of y must have 2 numbers"),
     ({"y": np.where(X[7, 2] == X, np.nan, X)}, "column 2 of y holds NaN in row 7"),
     ({"y": np.zeros((1, 10_001))}, "10,001 columns in y, each a target; the limit is 10,000"),
     ({"y": X, "eval_set": (X, Y)}, "eval_set 0: the model has 3 targets, but y has 1"),

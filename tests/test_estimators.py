@@ -50,7 +50,7 @@ def test_scikit_learn_accepts_it(estimator, check):
     [(BonsaiRegressor, {}), (BonsaiClassifier, {"objective": "auto", "class_weight": None})],
 )
 def test_the_signature_has_every_parameter_with_its_default(kind, own):
-    expected = {spec.name: spec.default for spec in fields(Params)}
+    expected = {spec.name: spec.default for spec in fields(Params) if spec.metadata}
     expected["random_state"] = expected.pop("random_seed")
     (expected["quantile_alpha"],) = expected["quantile_alpha"]
     expected |= {"n_iters": "auto", "n_jobs": None, "backend": "auto", **own}

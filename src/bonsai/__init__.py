@@ -11,6 +11,7 @@ from bonsai.reference import EvalSet, Metric, Progress
 if TYPE_CHECKING:
     from bonsai.cross_validation import cv
     from bonsai.estimators import BonsaiClassifier as BonsaiClassifier
+    from bonsai.estimators import BonsaiRanker as BonsaiRanker
     from bonsai.estimators import BonsaiRegressor as BonsaiRegressor
     from bonsai.exchange import load
     from bonsai.explaining.bridge import to_shap
@@ -18,7 +19,8 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = ["Dataset", "EvalSet", "Metric", "Model", "Progress", "cv", "load", "to_shap", "train"]
-_ESTIMATORS = ("BonsaiClassifier", "BonsaiRegressor")  # not in __all__: they need scikit-learn
+# These are not in __all__, since they need scikit-learn.
+_ESTIMATORS = ("BonsaiClassifier", "BonsaiRanker", "BonsaiRegressor")
 
 # threadpoolctl limits only the runtimes that are loaded, and our kernels load at the first fit.
 with suppress(OSError):

@@ -17,7 +17,9 @@ from numpy.typing import NDArray
 from bonsai import fast
 from bonsai.fast.data import Floats, Loaded, read_labels, read_table, read_vector
 from bonsai.fast.dataset import labelled, labelled_sets
-from bonsai.folds import holdout
+from bonsai.fast.queries import read_queries
+from bonsai.fast.table import Rows
+from bonsai.folds import group_holdout, holdout
 from bonsai.reference import data, limits
 from bonsai.reference.boosting import Callback
 from bonsai.reference.classes import CLASSIFIERS, numbered
@@ -63,6 +65,7 @@ def train(
     *,
     sample_weight: Any = None,
     offset: Any = None,
+    group: Any = None,
     eval_set: Any = None,
     init_model: InitModel | None = None,
     callbacks: Iterable[Callback] = (),
@@ -77,7 +80,7 @@ def train(
     callbacks follow that, and the model's `eval_history` is that of the rows which it held out.
     Its checkpoint lies beside the final fit's, with `.trial` added to the name.
     """
-    X, y, sample_weight, offset = labelled(EvalSet(X, y, sample_weight, offset))
+    X, y, sample_weight, offset, group = labelled(EvalSet(X, y, sample_weight, offset, group))
     checked = parse_params(params)
     init = None if init_model is None else forest_of(init_model)
     table = X if isinstance(X, Loaded) else Loaded(read_table(X, init.columns if init else ()))
@@ -91,6 +94,7 @@ def train(
         y=y,
         sample_weight=sample_weight,
         offset=offset,
+        group=group,
         init_model=init_model,
         callbacks=callbacks,
         checkpoint=checkpoint,
@@ -100,7 +104,8 @@ def train(
     )
     if labelled_sets(eval_set):
         return fit(searching, eval_set=eval_set)
-    is_held = held_out(parse_params(settings), targets)
+    queries = None if group is None else read_queries(group, table.table.n_rows)
+    is_held = held_out(parse_params(settings), targets, queries)
     if is_held is None:
         return fit(plain)
 
@@ -108,7 +113,7 @@ def train(
     trial = fit(
         searching,
         sample_weight=targets.weights * ~is_held,
-        eval_set=EvalSet(table, y, targets.weights * is_held, offset),
+        eval_set=EvalSet(table, y, targets.weights * is_held, offset, group),
         checkpoint=f"{os.fspath(checkpoint)}.trial" if checkpoint else checkpoint,
     )
     n_iters = max(1, trial.n_iters - (init.n_iters if init else 0))
@@ -149,14 +154,17 @@ def unwatched(settings: dict[str, Any], params: Params) -> dict[str, Any]:
     return {key: value for key, value in settings.items() if key not in idle}
 
 
-def held_out(params: Params, targets: Targets) -> NDArray[np.bool_] | None:
+def held_out(params: Params, targets: Targets, queries: Rows | None) -> NDArray[np.bool_] | None:
     """Which rows judge the trial fit, or None if the table can spare none."""
     rows = targets.counted
     if len(rows) < LEAST_ROWS_TO_SPLIT:
         return None
     labels = targets.labels[rows]
     classes = np.round(labels) if params.objective in CLASSIFIERS else None
-    learnt, held = holdout(len(rows), HELD_OUT, params.random_seed, classes)
+    if queries is None:
+        learnt, held = holdout(len(rows), HELD_OUT, params.random_seed, classes)
+    else:
+        learnt, held = group_holdout(queries[rows], HELD_OUT, params.random_seed)
     can_split = len(learnt) * params.sampled_share >= 2 * params.min_data_in_leaf
     if not (can_split and varies(labels[learnt]) and varies(labels[held])):
         return None

@@ -17,10 +17,11 @@ from bonsai.fast.data import Floats, read_examples, without_frame
 from bonsai.fast.dataset import Dataset, labelled, read_rows
 from bonsai.folds import Split, group_folds, row_folds
 from bonsai.reference.classes import CLASSIFIERS, numbered
+from bonsai.reference.dart import as_of
 from bonsai.reference.data import EvalSet
 from bonsai.reference.job import prepare
 from bonsai.reference.monitor import Monitor
-from bonsai.reference.params import GivenParams
+from bonsai.reference.params import GivenParams, Params
 from bonsai.reference.parsing import to_integer
 from bonsai.reference.plan import Plan
 
@@ -64,6 +65,7 @@ def cv(
     *,
     sample_weight: Any = None,
     offset: Any = None,
+    group: Any = None,
     groups: Any = None,
     stratified: bool | None = None,
     seed: int | None = None,
@@ -73,10 +75,11 @@ def cv(
     """Cross-validate `train`. `booster.early_stopping_rounds` follows the mean of the first metric.
 
     Args:
-        params: As for `train`, as are `X`, `y`, `sample_weight`, `offset` and the last two.
+        params: As for `train`, as are `X`, `y`, `sample_weight`, `offset`, `group`, and the
+            last two.
         folds: A number of shuffled folds, pairs of training and held-out row positions, or a
             scikit-learn splitter.
-        groups: One value a row. Rows that share one stay in the same fold.
+        groups: One value a row. Rows that share one stay in the same fold. By default a query does.
         stratified: Whether each fold gets its share of every class. By default it does, where
             there are classes and no groups.
         seed: Chooses the shuffle. By default `booster.random_seed`.
@@ -85,11 +88,12 @@ def cv(
         ValueError: A parameter, the data or a fold is wrong.
     """
     params = list(params) if isinstance(params, Iterator) else params
-    given = labelled(EvalSet(X, y, sample_weight, offset))
-    whole = Dataset(X, given.y, sample_weight=given.sample_weight, offset=given.offset, copy=False)
+    whole = Dataset(**labelled(EvalSet(X, y, sample_weight, offset, group))._asdict(), copy=False)
     given = labelled(EvalSet(whole, None))
     read = partial(read_examples, backend_named(backend).mean)
-    plan = prepare(read, params, given, None, given, None).plan  # errors name the table's own rows
+    plan = prepare(read, params, given, given, None).plan  # errors name the table's own rows
+    if groups is None and (to_integer(folds) is not None or hasattr(folds, "split")):
+        groups = whole.group
     if to_integer(folds) is None:
         if stratified is not None or seed is not None:
             raise ValueError("stratified and seed have no effect on folds that are given")
@@ -108,7 +112,7 @@ def cv(
         name: [deviation([fit.curves[name][i] for fit in fits]) for i in range(len(curve))]
         for name, curve in mean.items()
     }
-    models = [fit.ending_at(n_iters, len(mean[plan.metrics[0].name])) for fit in fits]
+    models = [fit.ending_at(plan.params, n_iters, len(mean[plan.metrics[0].name])) for fit in fits]
     predictions = out_of_fold(fits, models, len(whole))
     return CrossValidation(n_iters, mean, std, models, splits, predictions)
 
@@ -146,10 +150,11 @@ class Fold:
         for name, curve in self.model.eval_history["valid_0"].items():
             self.curves.setdefault(name, []).extend(curve)
 
-    def ending_at(self, n_iters: int, n_measured: int) -> Model:
+    def ending_at(self, params: Params, n_iters: int, n_measured: int) -> Model:
         assert self.model is not None
         curves = {name: curve[:n_measured] for name, curve in self.curves.items()}
-        return Model(self.model.forest.first_rounds(n_iters), {"valid_0": curves}, self.backend)
+        forest = as_of(params, self.model.forest, n_iters, self.model.forest.first_rounds(0))
+        return Model(forest, {"valid_0": curves}, self.backend)
 
 
 @contextmanager

@@ -8,6 +8,7 @@ except ImportError as problem:
     ) from problem
 
 from bonsai.estimators.classifier import BonsaiClassifier
+from bonsai.estimators.ranker import BonsaiRanker
 from bonsai.estimators.regressor import BonsaiRegressor
 
-__all__ = ["BonsaiClassifier", "BonsaiRegressor"]
+__all__ = ["BonsaiClassifier", "BonsaiRanker", "BonsaiRegressor"]

@@ -2,7 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
@@ -37,16 +37,18 @@ class Task:
 class BonsaiEstimator(BaseEstimator, ABC):
     """Each field of `Params` is a parameter of the same name, but for the seed."""
 
-    objective: str = Params.objective
+    objective: str | Callable[[Any, Any], Any] = Params.objective
     huber_delta: float = Params.huber_delta
     quantile_alpha: float | Sequence[float] = 0.5
     tweedie_power: float = Params.tweedie_power
     classes: Sequence[Category] | None = Params.classes
+    top_ranks: int = Params.top_ranks
 
     n_iters: int | Literal["auto"] = "auto"
     learning_rate: float = Params.learning_rate
     early_stopping_rounds: int = Params.early_stopping_rounds
     metrics: Any = Params.metrics
+    dart_drop_rate: float = Params.dart_drop_rate
 
     grower: str = Params.grower
     splitter: str = Params.splitter
@@ -86,6 +88,7 @@ class BonsaiEstimator(BaseEstimator, ABC):
         sample_weight: Any = None,
         *,
         offset: Any = None,
+        group: Any = None,
         eval_set: Any = None,
         init_model: InitModel | None = None,
         callbacks: Iterable[Callback] = (),
@@ -93,7 +96,7 @@ class BonsaiEstimator(BaseEstimator, ABC):
         progress: bool | None = None,
     ) -> Self:
         """Fit `model_`. The arguments are those of `bonsai.train`."""
-        training = completed(EvalSet(checked_features(X, self), y, sample_weight, offset))
+        training = completed(EvalSet(checked_features(X, self), y, sample_weight, offset, group))
         has_targets = (
             self.__sklearn_tags__().target_tags.multi_output and count_targets(training.y) > 1
         )
@@ -106,6 +109,7 @@ class BonsaiEstimator(BaseEstimator, ABC):
             task.training.y,
             sample_weight=task.training.sample_weight,
             offset=training.offset,
+            group=training.group,
             eval_set=task.evaluation,
             init_model=init_model,
             callbacks=callbacks,

@@ -41,6 +41,8 @@ class BonsaiRegressor(RegressorMixin, BonsaiEstimator):
     def _task(self, training: EvalSet, evaluation: list[EvalSet]) -> Task:
         if self.objective == "softmax":
             raise ValueError("objective is 'softmax', which predicts classes; use BonsaiClassifier")
+        if self.objective == "lambdarank":
+            raise ValueError("objective is 'lambdarank', which predicts an order; use BonsaiRanker")
         return Task(training, evaluation)
 
     def __sklearn_tags__(self) -> Tags:
