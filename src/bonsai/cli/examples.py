@@ -13,6 +13,7 @@ from bonsai.cli.messages import listed, say
 from bonsai.fast.cpu.threads import allowed_threads
 from bonsai.files.columns import TRUTH
 from bonsai.files.numbers import count, matches
+from bonsai.files.queries import query_ids
 from bonsai.files.reader import DataFile
 from bonsai.files.source import Dialect, is_text
 from bonsai.reference.classes import CLASSIFIERS
@@ -31,6 +32,11 @@ class Roles(NamedTuple):
     weight: str | None
     offset: str | None
     ignore: Sequence[str]
+    group: str | None = None
+
+    def groups(self, file: DataFile) -> list[str]:
+        """The heading of the queries, if there is one."""
+        return [file.find(self.group, "for --group")] if self.group else []
 
     def headings(self, file: DataFile) -> dict[str, str]:
         """The heading for each argument of `train` that takes a column."""
@@ -40,8 +46,9 @@ class Roles(NamedTuple):
             "offset": (self.offset, "for --offset"),
         }
         found = {role: file.find(name, why) for role, (name, why) in wanted.items() if name}
-        if len(set(found.values())) < len(found):
-            raise ValueError("--target, --weight and --offset must name different columns")
+        named = [*found.values(), *self.groups(file)]
+        if len(set(named)) < len(named):
+            raise ValueError("--target, --weight, --offset and --group must name different columns")
         return found
 
 
@@ -51,6 +58,14 @@ class Labelled(NamedTuple):
     file: DataFile
     headings: dict[str, str]
     rows: EvalSet
+
+    def with_queries(self, roles: Roles, objective: str) -> "Labelled":
+        """The rows with their queries, if they are to be ranked."""
+        if objective != "lambdarank":
+            if roles.group:
+                raise ValueError(f"--group is for ranking, and has no effect on {objective}")
+            return self
+        return self._replace(rows=self.rows._replace(group=query_ids(self.file, roles.group)))
 
     def located(self, problem: ValueError) -> ValueError:
         """A complaint about a row of `y`, `sample_weight` or `offset`, in the file's terms."""
@@ -111,6 +126,7 @@ def for_training(
     checked = parse_params(given)
     headings = roles.headings(file)
     others = {*headings.values(), *(file.find(name, "to --ignore") for name in roles.ignore)}
+    others.update(roles.groups(file))
     features = [file.find(name, "") for name in file.names if name not in others]
     if not features:
         raise ValueError(f"{file.path}: it has no column to learn from")
@@ -127,11 +143,14 @@ def for_training(
         rest = rest.append_column(name, file.as_trained(stored, {name: column})[name])
     examples = labelled(file, headings, table.select(features), rest)
 
+    if "objective.name" not in given and (roles.group or file.source.has_query_ids):
+        say("chose lambdarank, as the rows have queries; --set objective.name=... overrides it")
+        given = given | {"objective.name": "lambdarank"}
     params = given | objective_for(examples, rest[headings["y"]], given)
     params.pop("data.categorical", None)
     if coded := [name for name in dict.fromkeys(declared) if name in features]:
         params["data.categorical"] = coded
-    return examples, params
+    return examples.with_queries(roles, params["objective.name"]), params
 
 
 def is_truth(stored: pa.ChunkedArray) -> bool:
@@ -208,7 +227,7 @@ def for_measuring(
 ) -> Labelled:
     """Rows with their labels, read as those of training were."""
     headings = roles.headings(file)
-    features = file.headings(columns, {*headings.values(), *roles.ignore})
+    features = file.headings(columns, {*headings.values(), *roles.ignore, *roles.groups(file)})
     if headings["y"] in features:
         raise ValueError(f"{headings['y']!r} is one of the model's features; pass its --target")
     rest = {name: number_column(name) for name in headings.values()}

@@ -22,6 +22,7 @@ def run(
     weight: str | None,
     offset: str | None,
     ignore: Sequence[str],
+    group: str | None,
     rows: int,
     threads: int | None,
     **dialect: Any,
@@ -31,7 +32,8 @@ def run(
     check_output(out, [model, data])
     fitted = load(model)
     file = examples.open_file(data, dialect, threads, fitted.forest.columns)
-    given, metrics = measured(fitted, file, examples.Roles(target, weight, offset, ignore), threads)
+    roles = examples.Roles(target, weight, offset, ignore, group)
+    given, metrics = measured(fitted, file, roles, threads)
 
     from bonsai.cli.report import Report
 
@@ -47,11 +49,12 @@ def measured(
     """A file's rows and the model's metrics on them, or no metrics if the rows have no labels."""
     columns = model.forest.columns
     if not (roles.target or roles.weight or roles.offset or "target" in map(loosely, file.names)):
-        features = file.headings(columns, roles.ignore)
+        features = file.headings(columns, [*roles.ignore, *roles.groups(file)])
         X = file.as_trained(file.whole_for(features), features)
         say("without --target the report has no metrics and no errors")
         return EvalSet(X, None), {}
     labelled = examples.for_measuring(file, roles, columns, model.classes)
+    labelled = labelled.with_queries(roles, model.forest.objective.name)
     wanted = usual_metrics(model, labelled.rows.y)
     with examples.blaming(labelled):
         metrics = model.evaluate(**labelled.rows._asdict(), metrics=wanted, n_threads=threads)

@@ -20,6 +20,7 @@ def run(
     weight: str | None,
     offset: str | None,
     ignore: Sequence[str],
+    group: str | None,
     categorical: Sequence[str],
     config: Config,
     settings: Sequence[str],
@@ -35,7 +36,7 @@ def run(
     check_output(checkpoint, inputs)
     backend_named(backend)
 
-    roles = examples.Roles(target, weight, offset, ignore)
+    roles = examples.Roles(target, weight, offset, ignore, group)
     file = examples.open_file(data, dialect, threads)
     given = overridden(config.params, settings)
     training, params = examples.for_training(file, roles, categorical, given)
@@ -44,6 +45,7 @@ def run(
         columns, classes = examples.columns_like(training)
         files = [examples.open_file(path, dialect, threads, columns) for path in valid]
         held = [examples.for_measuring(other, roles, columns, classes) for other in files]
+        held = [one.with_queries(roles, params["objective.name"]) for one in held]
 
     train = fast.train if "booster.n_iters" in params else auto.train
     with examples.blaming(training, held):

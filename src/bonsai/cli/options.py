@@ -76,6 +76,7 @@ roles = together(
     column("--weight", "Each row's weight."),
     offset,
     ignore,
+    column("--group", "Each row's query, for ranking.  [default: LibSVM's qid]"),
 )
 settings = together(
     click.option(

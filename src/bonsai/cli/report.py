@@ -76,8 +76,13 @@ class Report:
 
     def outcomes(self) -> list[Picture]:
         of_classes, of_numbers = (plot.calibration, plot.confusion), (plot.predictions, plot.errors)
+        X, y, weights, offset, group = self.given
+        if group is not None:  # a ranking's scores are no estimates of the labels
+            return []
         return [
-            picture(partial(draw, self.model, **self.given._asdict()), HALF, 4.4)
+            picture(
+                partial(draw, self.model, X, y, sample_weight=weights, offset=offset), HALF, 4.4
+            )
             for draw in (of_classes if self.model.classes else of_numbers)
         ]
 

@@ -20,6 +20,7 @@ MOST_CELLS: Final = 2**28
 BATCH_CELLS: Final = 1 << 20
 BLOCK_LINES: Final = 4096
 LINE: Final = re.compile(r"[-+.\deE]+(\s+(\d+|qid):[-+.\w]+)+")
+QID: Final = re.compile(r"\sqid:(\S+)")
 
 
 class Block(NamedTuple):
@@ -97,6 +98,7 @@ class LibSvm(Source):
     def __init__(self, path: Path, encoding: str, width: int | None) -> None:
         super().__init__(path)
         self.encoding = encoding
+        self.has_query_ids = any(QID.search(x) for _, x in islice(contents(path, encoding), 100))
         self.read = [] if width else self.all_blocks(None)
         self.width = width or max(block.width for block in self.read)
         self.names = [LABEL, *map(default_name, range(self.width))]
@@ -108,6 +110,10 @@ class LibSvm(Source):
     def whole(self, names: list[str]) -> pa.Table:
         blocks, self.read = self.read or self.all_blocks(self.width), []
         return self.dense(blocks).select(names)
+
+    def query_ids(self) -> list[str | None]:
+        matches = (QID.search(line) for _, line in contents(self.path, self.encoding))
+        return [match[1] if match else None for match in matches]
 
     def place(self, row: int) -> str:
         return f"line {next(islice(contents(self.path, self.encoding), row, None))[0]}"

@@ -36,6 +36,7 @@ class Source(ABC):
 
     names: list[str]
     has_header = True
+    has_query_ids = False  # apart from its columns
     separator = ""
 
     def __init__(self, path: Path) -> None:
@@ -48,6 +49,10 @@ class Source(ABC):
     @abstractmethod
     def whole(self, names: list[str]) -> pa.Table:
         """These columns, with all their rows."""
+
+    def query_ids(self) -> list[str | None]:
+        """Each row's, if `has_query_ids`."""
+        return []
 
     def place(self, row: int) -> str:
         """Where the user finds a row."""
