@@ -1,7 +1,6 @@
 """What a frame's column holds: numbers, times, durations or categories, and in which spelling."""
 
 import datetime as dt
-import math
 import reprlib
 from collections.abc import Collection
 from decimal import Decimal
@@ -14,6 +13,7 @@ from numpy.typing import NDArray
 from bonsai.fast.table import decoded
 from bonsai.reference.cells import as_category, precision_of
 from bonsai.reference.forest import Category, Kind
+from bonsai.reference.notices import is_word
 from bonsai.reference.schema import Field
 
 Read = tuple[NDArray[Any], Field]
@@ -138,11 +138,3 @@ def first_text(places: NDArray[Any], levels: list[Category]) -> tuple[int, str] 
             row = int(is_found.argmax())
             return row, str(levels[places[row]])
     return None
-
-
-def is_word(level: Category) -> bool:
-    """Whether this is text that spells no number."""
-    try:
-        return isinstance(level, str) and math.isnan(float(level))
-    except ValueError:
-        return True

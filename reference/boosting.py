@@ -1,7 +1,5 @@
 """The boosting loop, the same for every backend: grow a tree, add it, measure, go on or stop."""
 
-import sys
-import warnings
 from collections.abc import Callable, Iterable
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
@@ -18,6 +16,7 @@ from bonsai.reference.forest import Forest, Tree
 from bonsai.reference.job import D, Job
 from bonsai.reference.model import BaseModel
 from bonsai.reference.monitor import History, Measurer, Monitor, value_of
+from bonsai.reference.notices import warn
 from bonsai.reference.objectives import RenewedLoss, loss_of
 from bonsai.reference.plan import Plan
 
@@ -159,13 +158,4 @@ def warn_of_no_split(job: Job[D]) -> None:
             "tree.min_gain_to_split, tree.lambda_l1, tree.max_delta_step and "
             "tree.monotone_constraints"
         )
-    message = f"no tree found a split, so this fit learnt a constant: {cause}"
-    warnings.warn(message, UserWarning, stacklevel=depth_of_user_code())
-
-
-def depth_of_user_code() -> int:
-    """The `stacklevel` at which a warning of our caller points at the user's own line."""
-    frame, depth = sys._getframe(1), 1
-    while frame.f_back and frame.f_globals.get("__name__", "").startswith("bonsai."):
-        frame, depth = frame.f_back, depth + 1
-    return depth
+    warn(f"no tree found a split, so this fit learnt a constant: {cause}")

@@ -12,8 +12,15 @@ from bonsai.reference.data import EvalSet, count_targets
 from bonsai.reference.forest import Column, Forest, Objective
 from bonsai.reference.model import BaseModel
 from bonsai.reference.model_file import read_forest
+from bonsai.reference.notices import warn_of_stray_words
 from bonsai.reference.params import GivenParams, Params, parse_params
-from bonsai.reference.plan import Plan, as_declared, least_category_rows, make_plan
+from bonsai.reference.plan import (
+    Plan,
+    as_declared,
+    declared_positions,
+    least_category_rows,
+    make_plan,
+)
 from bonsai.reference.queries import check_use
 from bonsai.reference.schema import AnyTable, check_kind, columns_of, positions_of, with_categories
 
@@ -118,6 +125,9 @@ def training_columns(params: Params, table: AnyTable, init: Forest | None) -> tu
     if not table.fields:
         raise ValueError("X has no columns")
     columns = as_declared(params, init.columns if init else columns_of(table))
+    if not init:
+        declared = declared_positions(params, columns)
+        warn_of_stray_words([x for i, x in enumerate(table.fields) if x.name and i not in declared])
     for was, now in zip(init.columns if init else columns, columns, strict=True):
         if was != now:
             raise ValueError(

@@ -75,9 +75,14 @@ def least_category_rows(params: Params) -> int:
     return params.min_data_per_category or min(LEAST_CATEGORY_ROWS, params.min_data_in_leaf)
 
 
+def declared_positions(params: Params, columns: tuple[Column, ...]) -> list[int]:
+    """The columns that `data.categorical` lists."""
+    return list(by_position("data.categorical", dict.fromkeys(params.categorical or ()), columns))
+
+
 def as_declared(params: Params, columns: tuple[Column, ...]) -> tuple[Column, ...]:
     """The columns, with those of `data.categorical` made categories."""
-    declared = by_position("data.categorical", dict.fromkeys(params.categorical or ()), columns)
+    declared = declared_positions(params, columns)
     for index in declared:
         if columns[index].kind in ("time", "duration"):
             name = columns[index].name

@@ -1,6 +1,7 @@
 """pandas, polars and Arrow tables: every type of column, and the same bytes from all three."""
 
 import datetime as dt
+import warnings
 from decimal import Decimal
 
 import numpy as np
@@ -251,6 +252,19 @@ def test_text_in_a_numeric_column_is_named(form):
         model.predict(form(pa.table({"age": ["1.5", None, "n/a", "4"]})))
     with pytest.raises(ValueError, match="'age' holds dates; it held numbers"):
         model.predict(form(pa.table({"age": DAYS})))
+
+
+@in_every_form
+def test_a_stray_word_that_made_numbers_text_is_pointed_out(form):
+    cells = [f"{row}.5" for row in range(len(Y))]
+    clean, spoilt = (form(pa.table({"age": x})) for x in (cells, [*cells[:7], "?", *cells[8:]]))
+    settings = {"tree.min_data_per_category": 1, "tree.category_penalty": 0}
+    with pytest.warns(UserWarning, match=r"'age' holds numbers as text, and '\?' in row 7") as seen:
+        fit(spoilt, **settings)
+    assert seen[0].filename == __file__
+    with warnings.catch_warnings(action="error"):
+        fit(spoilt, **settings, **{"data.categorical": "age"})
+        fit(clean, **settings)
 
 
 def test_numbers_mixed_with_text_must_be_declared():
