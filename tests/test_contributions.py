@@ -73,13 +73,15 @@ def test_n_points_integrate_every_power_below_2n(n):
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_vector_leaves_own_rates_and_empty_leaves_give_the_values_of_brute_force(seed):
+def test_vector_leaves_own_rates_and_any_covers_give_the_values_of_brute_force(seed):
     random = np.random.default_rng(seed)
     trees = [
         Tree.of(random_nodes(random, depth, 5), random.random(), output, [])
         for depth, output in [(7, 0), (0, 1), (4, 2), (5, 0)]
     ]
-    trees[-1] = trees[-1].with_values(random.normal(size=(3, trees[-1].n_nodes)).tolist())
+    imported = (node._replace(cover=0, hessian=node.cover**0.3 / 7) for node in trees[0].nodes)
+    trees.append(trees[0].with_nodes(imported))
+    trees[3] = trees[3].with_values(random.normal(size=(3, trees[3].n_nodes)).tolist())
     forest = forest_of(trees, 5, (1.0, 2.0, 3.0))
     X = np.where(random.random((4, 5)) < 0.2, np.nan, random.normal(size=(4, 5)))
     expected = [shapley_values(forest, row) for row in X.tolist()]

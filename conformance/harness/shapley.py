@@ -18,7 +18,7 @@ def expectation(tree, values, features, known, index=0):
     if node.feature in known:
         child = node.left if turns_left(tree, node, features) else node.right
         return expectation(tree, values, features, known, child)
-    covers = {child: tree.nodes[child].cover for child in (node.left, node.right)}
+    covers = {child: Fraction(tree.nodes[child].weight) for child in (node.left, node.right)}
     covers = covers if any(covers.values()) else dict.fromkeys(covers, 1)
     means = (n * expectation(tree, values, features, known, child) for child, n in covers.items())
     return sum(means) / sum(covers.values())

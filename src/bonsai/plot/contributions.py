@@ -83,9 +83,9 @@ def colours_of(sample: Sample, place: int) -> Any:
 
 def swarm_offsets(values: Floats, span: tuple[float, float]) -> Floats:
     """Spread the dots of a line up and down, the further the more of them lie together."""
-    bins = ((values - span[0]) / (span[1] - span[0] or 1.0) * SWARM_BINS).astype(np.intp)
+    bins = np.digitize(values, np.linspace(*span, SWARM_BINS))
     crowds = np.bincount(bins)[bins] - 1
-    widths = 0.38 * (crowds / max(crowds.max(), 8)) ** 0.7
+    widths = 0.38 * (crowds / crowds.max(initial=8)) ** 0.7
     offsets: Floats = widths * np.random.default_rng(0).uniform(-1, 1, len(values))
     return offsets
 
