@@ -146,6 +146,18 @@ SCALAR double uniform(u64 key, u64 index) {
     return from_bits((i64)(mix(key, index) >> 12) | bits_of(1.0)) - 1.0;
 }
 
+SCALAR i64 sample_size(i64 population, double fraction) {
+    i64 size = nearest_integer(fraction * to_float(population));
+    return size < 1 ? 1 : size;
+}
+
+SCALAR double threshold_draw(u64 node_key, u64 feature) { return uniform(mix(node_key, 3), feature); }
+
+/* `drawn` in split.py: the place of the drawn threshold among the bins that have rows. */
+SCALAR i64 drawn_rung(double draw, i64 n_rungs, int has_missing) {
+    return (i64)(draw * to_float(n_rungs - 1 + has_missing));
+}
+
 /* ---- objectives.py. `kind` is a position in params.OBJECTIVES; `setting` is δ, α, the
  * power, or under SOFTMAX the caution; there the score is less the normaliser, and the label is 0 or 1. */
 

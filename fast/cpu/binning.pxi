@@ -30,7 +30,7 @@ def quantile_cuts(const real[::1] ordered, i64 max_bin):
         with nogil:
             size = bin_size(&ordered[0], n, max_bin)
             n_cuts = place_cuts(&ordered[0], n, size, &cuts[0])
-    return cuts.base[:n_cuts]
+    return cuts.base[:n_cuts].copy()
 
 
 cdef inline i64 run_end(const real* ordered, i64 n, i64 place) noexcept nogil:

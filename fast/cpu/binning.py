@@ -1,9 +1,11 @@
 """From a table to its bins: sort each column for its cuts, share out the slots, and encode."""
 
+from collections.abc import Mapping
 from types import ModuleType
-from typing import Any, Final
+from typing import Any, Final, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bonsai.fast.cache import Cache
 from bonsai.fast.data import Floats
@@ -15,21 +17,39 @@ GROUP_BYTES: Final = 1 << 20  # of columns that a task sorts, where the table is
 CACHE_LINE: Final = 64
 
 
-def bin_table(kernels: ModuleType, crew: Any, table: Table, plan: Plan, cache: Cache) -> Any:
-    """The table's `Bins`, which no fit writes to. Each key names all that its result depends on."""
+class Wide(NamedTuple):
+    """The columns that have 16-bit codes, as `WideColumns` takes them."""
+
+    features: list[int]
+    n_codes: list[int]
+    codes: NDArray[np.uint16]
+
+
+def bin_table(
+    kernels: ModuleType, crew: Any, table: Table, plan: Plan, cache: Cache
+) -> tuple[Any, Wide]:
+    """The table's codes, which no fit writes to. Each key names all that its result depends on."""
     given_cuts = frozenset((feature, tuple(cuts)) for feature, cuts in plan.cuts.items())
     rows = None if table.kept is None else table.kept.tobytes()
     key = (kernels, plan.columns, rows, plan.params.max_bin, given_cuts)
     cuts, has_missing = cache.get(key, lambda: table_cuts(kernels, crew, table, plan))
     n_codes = [len(cuts[i]) + 1 + has_missing[i] for i in range(table.n_columns)]
-    slots = share_slots(n_codes, has_missing, slot_room(table, plan))
+    wide = {
+        feature: None if column.kind == "category" else cuts[feature]
+        for feature, column in enumerate(plan.columns)
+        if max(len(column.categories), len(cuts[feature]) + 1) >= BYTE
+        or (plan.params.vector_leaves and n_codes[feature] > 1)
+    }
+    in_bytes = [0 if feature in wide else n for feature, n in enumerate(n_codes)]
+    slots = share_slots(in_bytes, has_missing, slot_room(table, plan))
 
-    def encode() -> Any:
-        bins, blocks = kernels.Bins(table.n_rows, cuts, has_missing, slots), table.blocks()
+    def encode() -> tuple[Any, Wide]:
+        bins = kernels.Bins(table.n_rows, cuts, has_missing, slots)
+        blocks = table.blocks() if slots else []
         crew.each(lambda task: bins.fill(table.rows(blocks[task]), blocks[task].start), len(blocks))
-        return bins
+        return bins, wide_codes(kernels, crew, table, plan, wide)
 
-    return cache.get((key, tuple(map(tuple, slots))), encode)
+    return cache.get((key, tuple(map(tuple, slots)), tuple(wide)), encode)
 
 
 def table_cuts(
@@ -59,17 +79,24 @@ def table_cuts(
     return cuts, has_missing
 
 
-def wide_columns(kernels: ModuleType, crew: Any, table: Table, plan: Plan, partition: Any) -> Any:
-    """The `WideColumns`: the category columns that have no place in `Bins`."""
-    fewest = BYTE if plan.params.splitter == "histogram" else 1
-    features = [i for i, column in enumerate(plan.columns) if len(column.categories) >= fewest]
-    wide = kernels.WideColumns(plan, partition, features)
+def wide_codes(
+    kernels: ModuleType, crew: Any, table: Table, plan: Plan, cuts: Mapping[int, Floats | None]
+) -> Wide:
+    """Encode some columns, each by its cuts, or by None if it holds categories."""
+    features = list(cuts)
+    codes = np.empty((len(features), table.n_rows), np.uint16)
 
-    def store(task: int) -> None:
-        wide.store(task, table.columns(range(features[task], features[task] + 1))[0])
+    def encode(task: int) -> None:
+        feature = features[task]
+        column = table.columns(range(feature, feature + 1))[0]
+        kernels.encode_wide(column, cuts[feature], codes[task])
 
-    crew.each(store, len(features))
-    return wide
+    crew.each(encode, len(features))
+    n_codes = [
+        len(plan.columns[feature].categories) + 1 if own is None else len(own) + 2
+        for feature, own in cuts.items()
+    ]
+    return Wide(features, n_codes, codes)
 
 
 def column_groups(table: Table, n_threads: int) -> list[range]:
@@ -87,7 +114,7 @@ def column_groups(table: Table, n_threads: int) -> list[range]:
 
 def slot_room(table: Table, plan: Plan) -> int:
     """How many codes a shared slot may have. Each costs a node about as much as two rows do."""
-    return min(BYTE, table.n_rows >> (min(plan.max_depth, 12) + 1))
+    return min(BYTE, table.n_rows // (2 * min(2**plan.max_depth, plan.max_leaves, 4096)))
 
 
 def share_slots(n_codes: list[int], has_missing: list[bool], room: int) -> list[list[int]]:

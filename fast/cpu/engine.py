@@ -3,7 +3,7 @@
 from types import ModuleType
 from typing import Any
 
-from bonsai.fast.cpu.binning import bin_table, wide_columns
+from bonsai.fast.cpu.binning import bin_table
 from bonsai.fast.cpu.exact import exact_splitter
 from bonsai.fast.cpu.scores import ScoredSet
 from bonsai.fast.data import Examples
@@ -19,35 +19,24 @@ class CpuEngine:
 
     def __init__(self, kernels: ModuleType, crew: Any, job: Job[Examples]) -> None:
         plan, params = job.plan, job.plan.params
-        if (
-            params.grower != "depthwise"
-            or params.splitter == "random"
-            or params.vector_leaves
-            or params.max_leaves
-            or params.max_bin > 255
-            or params.sampler == "goss"
-            or params.node_feature_fraction < 1.0
-            or params.interaction_constraints
-        ):
-            raise NotImplementedError("the CPU backend does not have this way to grow yet")
         self.rate = params.learning_rate
         self.training = ScoredSet(kernels, crew, plan, job.training)
         self.evaluation = [ScoredSet(kernels, crew, plan, examples) for examples in job.evaluation]
         table = self.training.scores.table
-        sampler = kernels.Sampler(
-            params.random_seed,
-            ROW_PURPOSE,
-            table.n_rows,
-            params.subsample,
-            shuffles=params.sampler == "fisher_yates",
-        )
-        partition = kernels.Partition(kernels.Derivatives(self.training.rows), sampler)
-        wide = wide_columns(kernels, crew, table, plan, partition)
-        if params.splitter == "histogram":
-            bins = bin_table(kernels, crew, table, plan, job.training.cache)
-            splitter = kernels.BinnedSplitter(plan, wide, bins)
+        derivatives = kernels.Derivatives(self.training.rows, params)
+        if params.sampler == "goss":
+            sampler = kernels.OneSideSampler(params, derivatives)
         else:
-            splitter = exact_splitter(kernels, crew, table, plan, wide)
+            shuffles = params.sampler == "fisher_yates"
+            sampler = kernels.Sampler(
+                params.random_seed, ROW_PURPOSE, table.n_rows, params.subsample, shuffles
+            )
+        partition = kernels.Partition(derivatives, sampler)
+        if params.splitter == "exact":
+            splitter = exact_splitter(kernels, crew, table, plan, partition)
+        else:
+            bins, wide = bin_table(kernels, crew, table, plan, job.training.cache)
+            splitter = kernels.BinnedSplitter(plan, kernels.WideColumns(partition, *wide), bins)
         self.grower = kernels.Grower(plan, splitter)
 
     def mean(self, term: Term, base: float, output: int) -> float:
@@ -62,11 +51,11 @@ class CpuEngine:
         self.grower.start()
 
     def grow(self, round_index: int, outputs: range) -> Tree:
-        packed, sets = self.grower.grow(round_index)
-        return Tree(packed, self.rate, outputs.start, sets)
+        packed, sets, vectors = self.grower.grow(round_index)
+        return Tree(packed, self.rate, outputs.start, sets, vectors)
 
     def add(self, tree: Tree) -> None:
-        self.grower.add(tree.packed, tree.rate)
+        self.grower.add(tree)
         for scored in self.evaluation:
             scored.scores.add([tree])
 

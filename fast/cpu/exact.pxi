@@ -1,11 +1,11 @@
-# The exact splitter. Twin of `exact_histogram` in `reference/histogram.py`.
+# The exact splitter. Twin of `exact_axis` in `reference/histogram.py`.
 #
 # Each feature's rows are sorted once. A split divides every feature's list without disturbing its
 # order, so a node's rows always lie sorted, at the same place in every list.
 
 cdef struct Entry:
     uint32_t row
-    uint32_t rank  # equal for equal values; missing values have rank 0, and come first
+    uint32_t rank  # 1 + the place of the value's first row in `ordered`; 0 if missing, which is first
 
 
 @cython.final
@@ -13,15 +13,17 @@ cdef class ExactSplitter(Splitter):
     cdef i64 n_rows
     cdef int n_features, n_active
     cdef int* active
+    cdef Entry** list_of  # for each active feature
     cdef double* values  # column after column
     cdef Entry* ordered  # all rows, for each feature
     cdef Entry* lists  # the sampled rows node by node, for each sampled feature
     cdef Entry* spares
 
     def __init__(self, plan, WideColumns wide):
-        Splitter.__init__(self, plan, wide)
+        Splitter.__init__(self, plan, wide, wide.n_rows + 1)
         self.n_rows, self.n_features = wide.n_rows, len(plan.columns)
         self.active = <int*>self.arena.take(self.n_features * sizeof(int))
+        self.list_of = <Entry**>self.arena.take(self.n_features * sizeof(Entry*))
         self.values = <double*>self.arena.take(self.n_features * self.n_rows * sizeof(double))
         self.ordered = <Entry*>self.arena.take(self.n_features * self.n_rows * sizeof(Entry))
         self.lists = <Entry*>self.arena.take(self.features.size * self.n_rows * sizeof(Entry))
@@ -40,41 +42,46 @@ cdef class ExactSplitter(Splitter):
             for i in range(n_missing):
                 entries[i] = Entry(order[self.n_rows - n_missing + i], 0)
             for i in range(self.n_rows - n_missing):
-                rank += i == 0 or column[order[i]] != column[order[i - 1]]
+                rank = n_missing + i + 1 if i == 0 or column[order[i]] != column[order[i - 1]] else rank
                 entries[n_missing + i] = Entry(order[i], rank)
 
-    cdef int begin(self, i64 tree_index, Newton newton) except -1 nogil:
+    cdef int begin(self, i64 tree_index, const Bud* root) except -1 nogil:
         cdef int feature
-        Splitter.begin(self, tree_index, newton)
+        Splitter.begin(self, tree_index, root)
         self.n_active = 0
         for feature in range(self.n_features):
             if self.features.includes(feature) and not self.is_category[feature]:
                 self.active[self.n_active] = feature
+                self.list_of[feature] = self.lists + self.n_active * self.n_rows
                 self.n_active += 1
         return 0
 
-    cdef int scan_families(self) except -1 nogil:
+    cdef int visit_families(self) except -1 nogil:
         return self.crew.run(
-            <Task>ExactSplitter.scan_family, <void*>self, self.n_active * self.n_families
+            <Task>ExactSplitter.visit_family, <void*>self, self.n_active * self.n_families
         )
 
-    cdef void scan_family(self, int task, int worker) noexcept nogil:
-        """Divide one feature's list between two siblings, and scan both."""
-        cdef int index = task % self.n_families, feature = self.active[task // self.n_families]
+    cdef void visit_family(self, int task, int worker) noexcept nogil:
+        """Divide one feature's list between two siblings, and scan those that choose alone."""
+        cdef int index = task % self.n_families, feature = self.active[task // self.n_families], is_larger
         cdef Family family = self.families[index]
-        cdef Entry* entries = self.lists + task // self.n_families * self.n_rows
+        cdef Entry* entries = self.list_of[feature]
         cdef Entry* spare = self.spares + worker * self.n_rows
+        cdef Bud* bud
         if family.parent:
-            divide_entries(
-                entries + family.parent.rows_before, family.parent.search.node.count, self.sides, spare
-            )
-            self.scan_node(feature, entries, family.larger, self.best_of(worker, index, True))
+            divide_entries(entries + family.parent.rows_before, family.parent.n_rows, self.sides, spare)
         else:
             memcpy(entries, self.ordered + feature * self.n_rows, self.n_rows * sizeof(Entry))
             if not self.partition.sampler.takes_all:
                 divide_entries(entries, self.n_rows, self.partition.sampler.drawn, spare)
-        if family.smaller.is_open:
-            self.scan_node(feature, entries, family.smaller, self.best_of(worker, index, False))
+        for is_larger in range(0 if self.by_levels else 2):
+            bud = member_of(family, is_larger)
+            if not (may_split(bud) and bud.offered[feature] != 0):
+                continue
+            if self.form.width == 1:
+                self.scan_node(feature, entries, bud, self.best_of(worker, index, is_larger))
+            else:
+                self.hear(feature, &bud, 1, self.best_of(worker, index, is_larger), worker)
 
     cdef void scan_node(
         self, int feature, const Entry* entries, const Bud* bud, Split* best
@@ -84,7 +91,7 @@ cdef class ExactSplitter(Splitter):
         cdef const double* values = self.values + feature * self.n_rows
         cdef Ladder ladder
         cdef Sums below = Sums(0, 0, 0)
-        cdef i64 i = 0, n = bud.search.node.count, n_rungs, last
+        cdef i64 i = 0, n = bud.n_rows, n_rungs, last
         cdef int rung
         entries += bud.rows_before
         while i < n and entries[i].rank == 0:
@@ -99,12 +106,38 @@ cdef class ExactSplitter(Splitter):
                 i += 1
                 n_rungs += i == n or entries[i].rank != entries[i - 1].rank
             ladder.n_rungs = n_rungs
-            rung = scan(&bud.search, &ladder, feature, self.directions[feature], best)
-            if rung >= 0 and holds_all_present(&bud.search, &ladder, rung):
+            rung = scan(bud.searches, &ladder, feature, self.directions[feature], best)
+            if rung >= 0 and holds_all_present(bud.searches, &ladder, rung):
                 best.threshold = INFINITY
             elif rung >= 0:
                 last = ladder.missing.count + ladder.counts[rung] - 1
                 best.threshold = between(values[entries[last].row], values[entries[last + 1].row])
+
+    cdef int scan_level(self) except -1 nogil:
+        return self.crew.run(<Task>ExactSplitter.scan_level_feature, <void*>self, self.n_active)
+
+    cdef void scan_level_feature(self, int task, int worker) noexcept nogil:
+        self.hear_level(self.active[task], worker)
+
+    cdef i64 n_codes(self, int feature) noexcept nogil:
+        return self.n_rows + 1
+
+    cdef i64 write_tallies(self, const Bud* bud, int feature, i64* room) noexcept nogil:
+        cdef const Entry* entries = self.list_of[feature] + bud.rows_before
+        cdef i64* tally = NULL
+        cdef i64 i, n = 0
+        for i in range(bud.n_rows):
+            if i == 0 or entries[i].rank != entries[i - 1].rank:
+                tally = <i64*>memset(room + n * self.form.stride, 0, self.form.stride * sizeof(i64))
+                set_code(tally, self.form, entries[i].rank)
+                n += 1
+            add_row(tally, self.derivatives.by_row, entries[i].row, self.form)
+        return n
+
+    cdef double threshold_between(self, int feature, i64 low, i64 high) noexcept nogil:
+        cdef const double* values = self.values + feature * self.n_rows
+        cdef const Entry* ordered = self.ordered + feature * self.n_rows
+        return between(values[ordered[low - 1].row], values[ordered[high - 1].row])
 
     cdef void mark_sides(self, const Split* split, Span span) noexcept nogil:
         cdef const double* values = self.values + split.feature * self.n_rows

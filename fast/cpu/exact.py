@@ -7,16 +7,18 @@ from typing import Any, Final
 import numpy as np
 from numpy.typing import NDArray
 
-from bonsai.fast.cpu.binning import column_groups
+from bonsai.fast.cpu.binning import column_groups, wide_codes
 from bonsai.fast.table import Features, Table
 from bonsai.reference.plan import Plan
 
 LOW_HALF: Final = 2**32 - 1
 
 
-def exact_splitter(kernels: ModuleType, crew: Any, table: Table, plan: Plan, wide: Any) -> Any:
+def exact_splitter(kernels: ModuleType, crew: Any, table: Table, plan: Plan, partition: Any) -> Any:
     """An `ExactSplitter` that holds the table."""
-    splitter = kernels.ExactSplitter(plan, wide)
+    categories = dict.fromkeys(i for i, column in enumerate(plan.columns) if column.categories)
+    wide = wide_codes(kernels, crew, table, plan, categories)
+    splitter = kernels.ExactSplitter(plan, kernels.WideColumns(partition, *wide))
     groups = column_groups(table, crew.size)
 
     def sort_columns(task: int) -> None:

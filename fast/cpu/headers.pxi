@@ -20,6 +20,8 @@ cdef extern from "scalar.h" nogil:
         Bounds bounds
         double parent_score, min_child_hess
         i64 min_data_in_leaf
+    ctypedef struct Weighing:
+        double children, left_hessian, right_hessian, order
     ctypedef struct Node:
         double threshold, gain, value, hessian
         i64 cover
@@ -44,6 +46,9 @@ cdef extern from "scalar.h" nogil:
     u64 mix(u64 key, u64 counter)
     u64 stream(u64 seed, u64 purpose, u64 round_index)
     double uniform(u64 key, u64 index)
+    i64 sample_size(i64 population, double fraction)
+    double threshold_draw(u64 node_key, u64 feature)
+    i64 drawn_rung(double draw, i64 n_rungs, bint has_missing)
 
     double link_of(int kind, double score)
     double gradient_of(int kind, double setting, double score, double label)
@@ -56,6 +61,9 @@ cdef extern from "scalar.h" nogil:
     double hessian_sum(Newton newton, Sums sums)
     Worth worth_of(Newton newton, Sums sums, Bounds bounds)
     Bounds child_bounds(Bounds bounds, double middle, int direction)
+    Weighing weigh(Search search, Sums left, double direction)
+    Weighing weighings_plus(Weighing a, Weighing b)
+    double gain_of(Search search, Weighing total, double parent_score, i64 n_left)
     double split_gain(Search search, Sums left, double direction)
     double ratio_of(Newton newton, Sums sums)
     i64 square_of(i64 gradient)
@@ -80,6 +88,8 @@ cdef extern from "vector.h" nogil:
     Floats all_floats(double x)
     Ints evens(Ints a, Ints b)
     Ints odds(Ints a, Ints b)
+    Ints mask_below(Ints a, Ints b)
+    Ints widened(const int32_t* halves)
     Floats small_to_floats(Ints x)
     Ints drop_16_bits(Ints x)
     Floats max_within(Floats best, Floats x, Ints key, Ints low, Ints high)

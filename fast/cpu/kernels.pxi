@@ -10,13 +10,13 @@ from cpython.exc cimport PyErr_CheckSignals
 from cython.parallel cimport parallel, threadid
 from libc.math cimport INFINITY, ceil, floor, isnan, nextafterf
 from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy, memmove, memset
 from openmp cimport omp_get_wtime
 from posix.unistd cimport usleep
 
 import numpy as np
 
-from bonsai.reference import sampling
+from bonsai.reference import goss, sampling
 
 ctypedef fused real:
     float
@@ -30,18 +30,28 @@ include "links.pxi"
 include "scores.pxi"
 include "objectives.pxi"
 include "sampling.pxi"
+include "goss.pxi"
 include "partition.pxi"
 include "binning.pxi"
+include "bud.pxi"
+include "offers.pxi"
 include "split.pxi"
+include "tallies.pxi"
+include "wide.pxi"
+include "judge.pxi"
 include "ranking.pxi"
 include "categories.pxi"
 include "splitter.pxi"
 include "tiles.pxi"
 include "histogram.pxi"
 include "screen.pxi"
+include "drawn.pxi"
+include "scanner.pxi"
 include "binned.pxi"
 include "exact.pxi"
 include "renewal.pxi"
+include "leaves.pxi"
+include "waiting.pxi"
 include "grow.pxi"
 include "predict.pxi"
 include "planes.pxi"

@@ -39,27 +39,29 @@ cdef class Arena:
 
 @cython.final
 cdef class Pool:
-    """Blocks of one size. The one given back last, which may still be cached, is taken first."""
+    """Blocks of a few sizes. The one given back last, which may still be cached, is taken first."""
 
     cdef Arena arena
-    cdef i64 n_bytes
-    cdef void* idle  # the head of a list, linked through the blocks' first words
+    cdef const i64* sizes
+    cdef void** idle  # for each size the head of a list, linked through the blocks' first words
 
-    def __init__(self, i64 n_bytes):
-        self.arena, self.n_bytes = Arena(), max(n_bytes, CACHE_LINE)
+    def __init__(self, *sizes):
+        self.arena = Arena()
+        self.sizes = <i64*>self.arena.keep(np.maximum(np.array(sizes, np.int64), CACHE_LINE))
+        self.idle = <void**>self.arena.zeros(len(sizes) * sizeof(void*))
 
-    cdef void* take(self) except NULL nogil:
-        cdef void* block = self.idle
+    cdef void* take(self, int size) except NULL nogil:
+        cdef void* block = self.idle[size]
         if block:
-            self.idle = (<void**>block)[0]
+            self.idle[size] = (<void**>block)[0]
             return block
         with gil:
-            return self.arena.take(self.n_bytes)
+            return self.arena.take(self.sizes[size])
 
-    cdef void give_back(self, void* block) noexcept nogil:
+    cdef void give_back(self, void* block, int size) noexcept nogil:
         if block:
-            (<void**>block)[0] = self.idle
-            self.idle = block
+            (<void**>block)[0] = self.idle[size]
+            self.idle[size] = block
 
 
 cdef inline i64 ceil_divide(i64 a, i64 b) noexcept nogil:

@@ -45,18 +45,18 @@ cdef class Partition:
     cdef ScoredSet rows
     cdef Derivatives derivatives
     cdef Sampler sampler
-    cdef Arena arena, span_arena
+    cdef Arena arena
     cdef int n_shards, n_parts
     cdef i64 spare_size
     cdef uint32_t* order
     cdef uint32_t* spares
-    cdef Span* spans
-    cdef Sums* sampled_sums
+    cdef Span* spans  # the root's
+    cdef Sums* sampled_sums  # of each output of the tree, in each shard
     cdef Route sample_route
 
     def __init__(self, Derivatives derivatives, Sampler sampler):
         self.rows, self.derivatives, self.sampler = derivatives.rows, derivatives, sampler
-        self.arena, self.span_arena = Arena(), Arena()
+        self.arena = Arena()
         self.n_shards = self.rows.n_shards
         self.n_parts = self.n_shards * (1 if sampler.takes_all else 2)
         self.spare_size = self.rows.n_rows // self.n_shards + CACHE_LINE
@@ -64,63 +64,63 @@ cdef class Partition:
         self.spares = <uint32_t*>self.arena.take(
             self.rows.crew.size * self.spare_size * sizeof(uint32_t)
         )
-        self.sampled_sums = <Sums*>self.arena.take(self.n_shards * sizeof(Sums))
+        self.sampled_sums = <Sums*>self.arena.take(derivatives.width * self.n_shards * sizeof(Sums))
         self.sample_route.codes = sampler.drawn
         self.sample_route.goes_left[1] = True
-
-    cdef int reserve(self, i64 n_used, i64 n_nodes) except -1:
-        cdef i64 size = self.n_parts * sizeof(Span)
-        self.spans = <Span*>self.span_arena.enlarge(self.spans, n_used * size, n_nodes * size)
-        return 0
-
-    cdef inline Span* spans_of(self, i64 node) noexcept nogil:
-        return self.spans + node * self.n_parts
 
     cdef inline uint32_t* spare(self, int worker) noexcept nogil:
         """Room for a number for each row of a shard."""
         return self.spares + worker * self.spare_size
 
-    cdef int deal(self, i64 round_index, Sums* sums) except -1 nogil:
-        """Put every row into the root, and give the sums of this round's sample."""
-        cdef int shard
+    cdef int deal(self, i64 round_index, Span* spans) except -1 nogil:
+        """Draw this round's sample, and put every row into the root's spans."""
+        self.spans = spans
         self.sampler.begin(round_index, self.order)
-        self.rows.crew.run(<Task>Partition.deal_shard, <void*>self, self.n_shards)
-        sums[0] = Sums(0, 0, 0)
-        for shard in range(self.n_shards):
-            sums[0] = sums_plus(sums[0], self.sampled_sums[shard])
-        return 0
+        return self.rows.crew.run(<Task>Partition.deal_shard, <void*>self, self.n_shards)
 
     cdef void deal_shard(self, int shard, int worker) noexcept nogil:
-        cdef i64 first = self.rows.first_row(shard), end = self.rows.first_row(shard + 1)
-        cdef i64 row, n_drawn, gradient = 0, hessian = 0
+        cdef i64 row, first = self.rows.first_row(shard), end = self.rows.first_row(shard + 1)
         cdef uint32_t* order = self.order
-        cdef const Derivative* derivatives = self.derivatives.values
-        cdef const uint8_t* drawn = self.sampler.drawn
+        cdef int place
         for row in range(first, end):
             order[row] = row
+        self.spans[shard] = Span(first, end)
+        if not self.sampler.takes_all:
+            self.sampler.finish(first, end)
+            self.divide(
+                Span(first, end), &self.spans[shard], &self.spans[self.n_shards + shard], &self.sample_route, worker
+            )
+        for place in range(self.derivatives.width):
+            self.sampled_sums[place * self.n_shards + shard] = self.sum_sample(shard, place)
+        self.derivatives.interleave(first, end)
+
+    cdef Sums sum_sample(self, int shard, int place) noexcept nogil:
+        cdef const Derivative* derivatives = self.derivatives.values_of(place)
+        cdef const uint8_t* drawn = self.sampler.drawn
+        cdef i64 row, gradient = 0, hessian = 0
         if self.sampler.takes_all:
-            self.spans[shard] = Span(first, end)
-            self.sampled_sums[shard] = self.derivatives.sums[shard]
-            return
-        self.sampler.finish(first, end)
-        for row in range(first, end):
+            return self.derivatives.sums[place * self.n_shards + shard]
+        for row in range(self.rows.first_row(shard), self.rows.first_row(shard + 1)):
             gradient += gradient_in(derivatives[row] & -<i64>drawn[row])
             hessian += hessian_in(derivatives[row] & -<i64>drawn[row])
-        n_drawn = divide_rows(order + first, end - first, &self.sample_route, self.spare(worker))
-        self.spans[shard] = Span(first, first + n_drawn)
-        self.spans[self.n_shards + shard] = Span(first + n_drawn, end)
-        self.sampled_sums[shard] = Sums(gradient, hessian, n_drawn)
+        return Sums(gradient, hessian, self.spans[shard].end - self.spans[shard].begin)
 
-    cdef void divide(
-        self, i64 node, i64 left, int part, const Route* route, int worker
+    cdef Sums sums_of_sample(self, int place) noexcept nogil:
+        """Those of one output of the tree, once the rows have been dealt."""
+        cdef Sums sums = Sums(0, 0, 0)
+        cdef int shard
+        for shard in range(self.n_shards):
+            sums = sums_plus(sums, self.sampled_sums[place * self.n_shards + shard])
+        return sums
+
+    cdef inline void divide(
+        self, Span span, Span* left, Span* right, const Route* route, int worker
     ) noexcept nogil:
-        """Share one part of a node's rows between its children, `left` and `left + 1`."""
-        cdef Span span = self.spans_of(node)[part]
+        """Share one part of a node's rows between its children."""
         cdef uint32_t middle = span.begin + divide_rows(
             self.order + span.begin, span.end - span.begin, route, self.spare(worker)
         )
-        self.spans_of(left)[part] = Span(span.begin, middle)
-        self.spans_of(left + 1)[part] = Span(middle, span.end)
+        left[0], right[0] = Span(span.begin, middle), Span(middle, span.end)
 
 
 cdef struct Cursor:

@@ -19,7 +19,6 @@ cdef void fisher_yates(
         deck[other] = deck[place]
 
 
-@cython.final
 cdef class Sampler:
     """Draws a fraction of the rows or of the features, anew for each round."""
 
@@ -27,28 +26,35 @@ cdef class Sampler:
     cdef u64 seed, purpose, key
     cdef i64 population, size
     cdef double fraction
-    cdef bint takes_all, shuffles
+    cdef bint takes_all, shuffles, emphasises
+    cdef double headroom  # by which the units of the derivatives have grown
     cdef uint8_t* drawn
 
     def __init__(self, seed, purpose, i64 population, double fraction, bint shuffles):
         self.arena = Arena()
         self.seed, self.purpose, self.population = seed, purpose, population
-        self.fraction, self.shuffles = fraction, shuffles
-        self.size = sampling.sample_size(population, fraction)
+        self.fraction, self.shuffles, self.headroom = fraction, shuffles, 1.0
+        self.size = sample_size(population, fraction)
         self.takes_all = self.size == population if shuffles else fraction == 1.0
         if not self.takes_all:
             self.drawn = <uint8_t*>self.arena.take(population)
 
-    cdef void begin(self, i64 round_index, uint32_t* deck) noexcept nogil:
+    cdef int begin(self, i64 round_index, uint32_t* deck) except -1 nogil:
         """Start a round. A shuffle happens here, in `deck`; coins are tossed later, in `finish`."""
         self.key = stream(self.seed, self.purpose, round_index)
         if self.shuffles and not self.takes_all:
             fisher_yates(self.key, self.population, self.size, deck, self.drawn)
+        return 0
 
     cdef void finish(self, i64 begin, i64 end) noexcept nogil:
         """Make the flags of some indices ready."""
         if not self.shuffles:
             bernoulli(self.key, self.fraction, begin, end, self.drawn)
 
+    cdef double emphasis(self, i64 row) noexcept nogil:
+        """For how many rows a drawn one stands."""
+        return 1.0
+
+    @cython.final
     cdef inline bint includes(self, i64 index) noexcept nogil:
         return self.takes_all or self.drawn[index]

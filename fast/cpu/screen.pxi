@@ -22,10 +22,21 @@ cdef inline bint can_screen(const Search* search) noexcept nogil:
     )
 
 
+cdef inline double scale_of(const Search* search, int cell_words) noexcept nogil:
+    """What turns the units of `sweep` into those of a score, and errs upward."""
+    cdef double scale = search.newton.gradient_unit / search.newton.hessian_unit * SCREEN_SLACK
+    return scale * (search.newton.gradient_unit / (1 << UNIT_HESSIAN_BITS if cell_words == 1 else 1))
+
+
 cdef inline Floats sweep(
-    const i64* cells, i64 height, const Search* search, bint missing_left, int cell_words
+    const i64* cells, i64 height, const Search* search, bint missing_left, Floats* totals, int cell_words
 ) noexcept nogil:
-    """The greatest left + right over the thresholds of WIDTH slots, in units of the cells."""
+    """The greatest left + right over the thresholds of WIDTH slots, in units of the cells.
+
+    Given `totals`, it instead adds to those a ceiling on each threshold's gain.
+    """
+    cdef Floats scale = all_floats(scale_of(search, cell_words)), none = all_floats(0.0), children
+    cdef Floats floor = all_floats(search.parent_score - UNDERFLOW)
     cdef double unit = search.newton.hessian_unit * (1 << UNIT_HESSIAN_BITS if cell_words == 1 else 1)
     # A child without curvature scores 0, so any λ gives it a ceiling; this one changes no other.
     cdef Floats l2 = all_floats(search.newton.l2 / unit if search.newton.l2 else 2.0**-60)
@@ -51,41 +62,39 @@ cdef inline Floats sweep(
         right = gradient - left
         right_curvature = (hessian - left_curvature) + l2
         left_curvature = left_curvature + l2
-        best = max_within(
-            best,
-            (left * left * right_curvature + right * right * left_curvature)
-            / (left_curvature * right_curvature),
-            count,
-            fewest,
-            most,
-        )
+        children = left * left * right_curvature + right * right * left_curvature
+        children = children / (left_curvature * right_curvature)
+        if totals:
+            totals[code] = totals[code] + max_within(none, children * scale - floor, count, fewest, most)
+        else:
+            best = max_within(best, children, count, fewest, most)
     return best
+
+
+cdef inline bint has_missing_rows(const i64* cells, int cell_words) noexcept nogil:
+    """In any of WIDTH slots."""
+    cdef i64 word, missing = 0
+    for word in range(WIDTH * cell_words):
+        missing |= cells[word]
+    return missing != 0
 
 
 cdef inline void screen_cells(
     const i64* cells, const Tile* tile, const Search* search, double* ceilings, int cell_words
 ) noexcept nogil:
     cdef double with_missing[WIDTH]
-    cdef double scale = search.newton.gradient_unit / search.newton.hessian_unit
+    cdef double scale = scale_of(search, cell_words)
     cdef int group, first, lane
-    cdef i64 missing
-    scale *= search.newton.gradient_unit / (1 << UNIT_HESSIAN_BITS if cell_words == 1 else 1)
     for group in range(ceil_divide(tile.n_lanes, WIDTH)):
         first = group * WIDTH
-        (<Floats*>(ceilings + first))[0] = sweep(
-            cells + first * cell_words, tile.height, search, False, cell_words
-        )
-        missing = 0
-        for lane in range(first * cell_words, (first + WIDTH) * cell_words):
-            missing |= cells[lane]
-        if missing:
-            (<Floats*>with_missing)[0] = sweep(
-                cells + first * cell_words, tile.height, search, True, cell_words
-            )
+        (<Floats*>(ceilings + first))[0] = sweep(cells, tile.height, search, False, NULL, cell_words)
+        if has_missing_rows(cells, cell_words):
+            (<Floats*>with_missing)[0] = sweep(cells, tile.height, search, True, NULL, cell_words)
             for lane in range(WIDTH):
                 ceilings[first + lane] = max(ceilings[first + lane], with_missing[lane])
+        cells += WIDTH * cell_words
     for lane in range(tile.n_lanes):
-        ceilings[lane] = (ceilings[lane] * scale * SCREEN_SLACK + UNDERFLOW) - search.parent_score
+        ceilings[lane] = (ceilings[lane] * scale + UNDERFLOW) - search.parent_score
 
 
 cdef void screen(
@@ -100,3 +109,42 @@ cdef void screen(
         screen_cells(cells, tile, search, ceilings, 1)
     else:
         screen_cells(cells, tile, search, ceilings, 2)
+
+
+cdef inline void screen_level_cells(
+    Bud** buds, i64 n_buds, i64 start, i64 height, double* ceilings, int cell_words
+) noexcept nogil:
+    """Raise the ceilings of the WIDTH slots whose cells begin at `start` in every histogram."""
+    cdef double totals[CODES][WIDTH]
+    cdef bint has_missing = False
+    cdef i64 index, code
+    cdef int missing_left, lane
+    for index in range(n_buds):
+        has_missing |= has_missing_rows(buds[index].histogram + start, cell_words)
+    for missing_left in range(1 + has_missing):
+        memset(totals, 0, height * WIDTH * sizeof(double))
+        for index in range(n_buds):
+            sweep(
+                buds[index].histogram + start, height, buds[index].searches, missing_left, <Floats*>totals, cell_words
+            )
+        for code in range(height):
+            for lane in range(WIDTH):
+                ceilings[lane] = max(ceilings[lane], totals[code][lane])
+
+
+cdef void screen_level(
+    Bud** buds, i64 n_buds, i64 start, Shape shape, const Tile* tile, double* ceilings
+) noexcept nogil:
+    """`screen` for buds whose gains add up. Rounded sums keep the order of their terms."""
+    cdef bint can_screen_all = True
+    cdef i64 index, first
+    for index in range(n_buds):
+        can_screen_all &= can_screen(buds[index].searches)
+    for index in range(LANES):
+        ceilings[index] = 0.0 if can_screen_all else INFINITY
+    for index in range(ceil_divide(tile.n_lanes, WIDTH) if can_screen_all else 0):
+        first = index * WIDTH
+        if shape.cell_words == 1:
+            screen_level_cells(buds, n_buds, start + first, tile.height, ceilings + first, 1)
+        else:
+            screen_level_cells(buds, n_buds, start + 2 * first, tile.height, ceilings + first, 2)

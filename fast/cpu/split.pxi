@@ -1,46 +1,9 @@
-# Twin of `reference/split.py`: the scan that both splitters share.
+# Twin of `reference/split.py`: the scan of one node and one output. `judge.pxi` has the others.
 
 cdef enum:
-    MOST_FAMILIES = 64  # in one batch
     RUNGS = 256
 
 cdef double UNDERFLOW = 2.0**-1000  # more than a ceiling on a gain can lose that way
-
-
-cdef struct Split:
-    double gain, threshold
-    Sums left
-    int feature  # −1 until a split is found
-    int last_left_code  # for the histogram splitter
-    bint missing_left
-    int set_size  # if not 0, so many categories go left; their codes are at `set_start` of a list
-    i64 set_start
-
-
-cdef struct Tally:
-    # The rows of one category. Its code here is 1 more than in the tree, and 0 for missing.
-    Sums sums
-    i64 code
-
-
-cdef struct Bud:
-    # A node of the growing tree.
-    Search search
-    Split split
-    i64 index
-    i64 left  # its right child is left + 1; 0 for a leaf
-    i64 rows_before  # sampled rows in the nodes to its left
-    int depth
-    bint is_open  # whether it may split
-    i64* histogram
-    Tally* tallies
-
-
-cdef struct Family:
-    # Two new siblings, by their row counts. The root is a `smaller` with no parent or sibling.
-    Bud* parent
-    Bud* smaller
-    Bud* larger
 
 
 cdef struct Ladder:
@@ -62,12 +25,18 @@ cdef inline Sums rung_at(const Ladder* ladder, i64 rung) noexcept nogil:
     return Sums(ladder.gradients[rung], ladder.hessians[rung], ladder.counts[rung])
 
 
+cdef inline void pad(Ladder* ladder, Sums node) noexcept nogil:
+    """Fill up the last vector with rungs that have nothing on their right."""
+    cdef int rung
+    for rung in range(ladder.n_rungs, (ladder.n_rungs + WIDTH - 1) & -WIDTH):
+        set_rung(ladder, rung, node)
+
+
 cdef i64 fill_gains(
     Search search, const Ladder* ladder, Sums also_left, double direction, i64* gains
 ) noexcept nogil:
     """The bits of each rung's gain, and the greatest. Gains are 0 or more, so their bits sort."""
     cdef i64 rung, greatest = 0
-    # Whole vectors, so the rungs past the end are computed too. `scan` has made them empty.
     for rung in range((ladder.n_rungs + WIDTH - 1) & -WIDTH):
         gains[rung] = bits_of(
             split_gain(search, sums_plus(rung_at(ladder, rung), also_left), direction)
@@ -84,7 +53,7 @@ cdef inline bint beats(double gain, int feature, const Split* best) noexcept nog
 cdef int scan(
     const Search* search, Ladder* ladder, int feature, double direction, Split* best
 ) noexcept nogil:
-    """`Search.scan`. Returns the rung that is the new best, whose threshold the caller sets, or −1.
+    """`scan`. Returns the rung that is the new best, whose threshold the caller sets, or −1.
 
     The rung that holds all present rows needs no special case: with the missing rows on the right
     it is "missing against the rest", and otherwise its right side is empty and gains nothing.
@@ -93,8 +62,7 @@ cdef int scan(
     cdef i64 to_right[RUNGS]
     cdef int rung
     cdef bint has_missing = ladder.missing.count > 0
-    for rung in range(ladder.n_rungs, (ladder.n_rungs + WIDTH - 1) & -WIDTH):
-        set_rung(ladder, rung, search.node)
+    pad(ladder, search.node)
     cdef i64 greatest = fill_gains(search[0], ladder, Sums(0, 0, 0), direction, to_right)
     if has_missing:
         greatest = max(greatest, fill_gains(search[0], ladder, ladder.missing, direction, to_left))

@@ -46,6 +46,7 @@ cdef class Tiles:
     cdef int n_tiles, n_panels, most_tiles
     cdef bint shares_by_panel  # whether threads divide the panels, and not the rows
     cdef int* active
+    cdef int* seats  # for each active slot, its tile · LANES + its lane
     cdef Tile* tiles
     cdef Panel* panels
     cdef u64* words
@@ -54,6 +55,7 @@ cdef class Tiles:
         self.crew, self.bins, self.arena = crew, bins, Arena()
         self.most_tiles = ceil_divide(min(bins.n_slots, most_features), LANES)
         self.active = <int*>self.arena.take(bins.n_slots * sizeof(int))
+        self.seats = <int*>self.arena.take(bins.n_slots * sizeof(int))
         self.tiles = <Tile*>self.arena.take(self.most_tiles * sizeof(Tile))
         self.panels = <Panel*>self.arena.take(self.most_tiles * sizeof(Panel))
         self.words = <u64*>self.arena.take(self.most_tiles * bins.n_rows * sizeof(u64))
@@ -83,6 +85,8 @@ cdef class Tiles:
             tile.n_lanes = share_start(n_active, self.n_tiles, index + 1) - first
             for lane in range(LANES):  # spare lanes repeat the last slot, and are never read
                 tile.slots[lane] = self.active[first + min(lane, tile.n_lanes - 1)]
+            for lane in range(tile.n_lanes):
+                self.seats[tile.slots[lane]] = index * LANES + lane
             tile.height = self.bins.slots[tile.slots[0]].n_codes
 
     cdef void form_panels(self) noexcept nogil:

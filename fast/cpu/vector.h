@@ -29,6 +29,7 @@
 typedef i64 Ints __attribute__((vector_size(8 * WIDTH), aligned(8)));
 typedef u64 Words __attribute__((vector_size(8 * WIDTH), aligned(8)));
 typedef double Floats __attribute__((vector_size(8 * WIDTH), aligned(8)));
+typedef int32_t Halves __attribute__((vector_size(4 * WIDTH), aligned(4)));
 typedef i64 Pair __attribute__((vector_size(16)));
 
 #ifdef __clang__
@@ -41,6 +42,16 @@ VECTOR Ints all_ints(i64 x) { return (Ints){0} + x; }
 VECTOR Floats all_floats(double x) { return (Floats){0} + x; }
 VECTOR Ints evens(Ints a, Ints b) { return SHUFFLE(a, b, EVENS); }
 VECTOR Ints odds(Ints a, Ints b) { return SHUFFLE(a, b, ODDS); }
+
+VECTOR Ints mask_below(Ints a, Ints b) { return a < b; }
+
+VECTOR Ints widened(const int32_t *halves) {
+#if defined(__AVX2__) && !defined(__AVX512F__)
+    return (Ints)_mm256_cvtepi32_epi64(_mm_loadu_si128((const __m128i *)halves));
+#else
+    return __builtin_convertvector(*(const Halves *)halves, Ints);
+#endif
+}
 
 /* Exact below 2^51. */
 VECTOR Floats small_to_floats(Ints x) {
