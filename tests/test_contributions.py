@@ -126,7 +126,9 @@ def test_trees_with_empty_leaves_or_long_paths_give_the_values_of_brute_force(se
 @pytest.mark.parametrize(
     ("objective", "settings", "n_targets", "outputs"),
     [
-        *((name, {}, 1, ()) for name in SUITABLE if name not in ("softmax", "lambdarank")),
+        *((name, {}, 1, ()) for name in SUITABLE if name not in ("softmax", "custom")),
+        (lambda y, scores: (scores - y, np.ones(len(y))), {}, 1, ()),
+        ("mse", {"booster.dart_drop_rate": 0.9}, 1, ()),
         ("softmax", {}, 1, (3,)),
         ("softmax", {"tree.vector_leaves": True}, 1, (3,)),
         ("quantile", {"objective.quantile_alpha": [0.1, 0.9]}, 1, (2,)),
@@ -139,7 +141,8 @@ def test_every_output_is_its_mean_plus_its_contributions(objective, settings, n_
     labels = np.exp(y) if objective in ("gamma", "tweedie") else labels_for(objective, y)
     labels = np.column_stack([y, X[:, 2]]) if n_targets == 2 else labels
     params = FEW | {"objective.name": objective} | settings
-    forest = bonsai.train(params, X, labels, backend="mypyc").forest
+    labels, group = (y > 0, np.arange(60) // 6) if objective == "lambdarank" else (labels, None)
+    forest = bonsai.train(params, X, labels, group=group, backend="mypyc").forest
     totals, scores = contribs(forest, X), bonsai.Model(forest, {}).predict(X, raw=True)
     assert totals.shape == (len(X), *outputs, 4)
     assert np.abs(totals.sum(axis=-1) - scores).max() <= rounding_of(forest)
