@@ -56,7 +56,9 @@ def imported(name: str) -> Backend:
 
 def checked_threads(n_threads: Any) -> int | None:
     """A thread count, or None for as many as the machine allows."""
+    if n_threads is None or (type(n_threads) is int and 0 < n_threads <= MOST_THREADS):
+        return n_threads  # the usual case, which a prediction of one row cannot wait for
     try:
-        return None if n_threads is None else integer(1, MOST_THREADS)(n_threads)
+        return integer(1, MOST_THREADS)(n_threads)
     except ValueError as problem:
         raise ValueError(f"n_threads is {n_threads!r}, but {problem}, or None for all") from None

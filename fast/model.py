@@ -10,7 +10,8 @@ import numpy as np
 from bonsai.fast.backends import backend_named, checked_threads
 from bonsai.fast.data import Floats, read_examples, read_offsets, read_table, shaped
 from bonsai.fast.dataset import labelled
-from bonsai.fast.protocol import Explainer, Leaves, Predictor
+from bonsai.fast.protocol import Explainer, Leaves, Predictor, Shortcut
+from bonsai.fast.row import as_table
 from bonsai.fast.table import Table
 from bonsai.reference.data import EvalSet
 from bonsai.reference.evaluation import measuring_plan, report
@@ -35,6 +36,10 @@ class Model(BaseModel):
         return backend_named(self.backend).predictor(self.forest)
 
     @cached_property
+    def shortcut(self) -> Shortcut | None:
+        return self.predictor.shortcut() if hasattr(self.predictor, "shortcut") else None
+
+    @cached_property
     def explainer(self) -> Explainer:
         return backend_named(self.backend).explainer(self.forest)
 
@@ -53,15 +58,33 @@ class Model(BaseModel):
         `raw` gives the scores before the link, `offset` is added to those, and `n_iters` uses only
         the first rounds.
         """
-        n_outputs = len(self.forest.base_scores)
-        n_trees, n_threads = (
-            self.forest.round_ends[self.rounds_to_use(n_iters)],
-            checked_threads(n_threads),
-        )
+        n_trees, n_threads = self.trees_to_use(n_iters), checked_threads(n_threads)
+        shortcut = self.shortcut if offset is None else None
+        if shortcut and (predictions := shortcut.table(X, n_trees, raw)) is not None:
+            return predictions
         table, offsets = self.read(X, offset)
         if table.n_rows == 0:
-            return shaped(np.empty((n_outputs, 0)))
+            return shaped(np.empty((len(self.forest.base_scores), 0)))
         return self.predictor(table, offsets, n_trees, bool(raw), n_threads)
+
+    def predict_row(
+        self,
+        row: Any,
+        *,
+        raw: bool = False,
+        offset: float | None = None,
+        n_iters: int | None = None,
+    ) -> float | Floats:
+        """`predict` for one row: a list, a flat array, or a dict by column name.
+
+        It gives a float, or an array where the model has several outputs.
+        """
+        n_trees, shortcut = self.trees_to_use(n_iters), self.shortcut if offset is None else None
+        if shortcut and (prediction := shortcut.row(row, n_trees, raw)) is not None:
+            return prediction
+        X, offsets = as_table(row, self.forest.columns), None if offset is None else [offset]
+        (prediction,) = self.predict(X, raw=raw, offset=offsets, n_iters=n_iters)
+        return float(prediction) if np.ndim(prediction) == 0 else prediction
 
     def staged_predict(
         self, X: Any, *, raw: bool = False, offset: Any = None, n_threads: int | None = None
@@ -119,6 +142,9 @@ class Model(BaseModel):
     def feature_importance(self, kind: str = "gain") -> Floats:
         """For each of `feature_names`, the total `gain`, `splits` or `cover` of its splits."""
         return np.array(importance(self.forest, kind), np.float64)
+
+    def trees_to_use(self, n_iters: int | None) -> int:
+        return self.forest.round_ends[-1 if n_iters is None else self.rounds_to_use(n_iters)]
 
     def read(self, X: Any, offset: Any) -> tuple[Table, Floats | None]:
         """Rows in the model's columns, and their offsets. No rows suit any model."""

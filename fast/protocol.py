@@ -1,7 +1,7 @@
 """What `bonsai.train` and `bonsai.Model` ask of a backend: an engine, and a predictor."""
 
 from collections.abc import Callable, Iterator
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,6 +38,19 @@ class Predictor(Protocol):
 
     def leaves(self, table: Table, n_threads: int | None) -> Leaves:
         """`predict.leaves`."""
+
+
+class Shortcut(Protocol):
+    """A way past the reading of tables, which a `Predictor` may offer as its `shortcut()`.
+
+    It gives None for all but a few plain rows.
+    """
+
+    def table(self, X: Any, n_trees: int, raw: bool) -> Floats | None:
+        """`Model.predict`."""
+
+    def row(self, row: Any, n_trees: int, raw: bool) -> float | Floats | None:
+        """`Model.predict_row`."""
 
 
 class Explainer(Protocol):

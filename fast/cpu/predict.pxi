@@ -1,4 +1,4 @@
-# Twin of `reference/predict.py`.
+# Twin of `reference/predict.py`, in which rows walk from node to node. `sieve.pxi` is for many rows.
 
 cdef enum:
     WALKERS = 8  # rows that go down a tree together, each hiding the others' latency
@@ -26,38 +26,92 @@ cdef struct Step:
 
 cdef struct Walk:
     const Step* steps
+    const int32_t* indices  # of each step's node in the tree
     const uint8_t* sets  # NULL if the tree has none
     const double* vectors  # NULL, or `width` values for each node
     double rate
     int depth, output, width
 
 
+cdef inline size_t next_place(const Walk* walk, size_t place, const real* row, int needs) noexcept nogil:
+    cdef const Step* step = walk.steps + place
+    cdef double value = row[step.feature]
+    cdef size_t code
+    if needs == NUMBERS:
+        return step.right - (value <= step.threshold)
+    place = step.right - goes_left(value, step.threshold, step.missing_left)
+    if needs == SETS and walk.sets:
+        code = min(whole_or_huge(value), <size_t>step.set_end)
+        place -= walk.sets[step.set_start + code // 8] >> code % 8 & 1
+    return place
+
+
 cdef inline void walk_rows(
     Walk walk, const real* rows, i64 stride, int n, int needs, size_t* places
 ) noexcept nogil:
     """Take `n` rows to their leaves."""
-    cdef size_t place, moved, code
-    cdef const Step* step
-    cdef double value
+    cdef size_t place, moved
     cdef int i, level
     for i in range(n):
         places[i] = 0
     for level in range(walk.depth):
         moved = 0
         for i in range(n):
-            step = walk.steps + places[i]
-            value = rows[i * stride + step.feature]
-            if needs == NUMBERS:
-                place = step.right - (value <= step.threshold)
-            else:
-                place = step.right - goes_left(value, step.threshold, step.missing_left)
-            if needs == SETS:
-                code = min(whole_or_huge(value), <size_t>step.set_end)
-                place -= walk.sets[step.set_start + code // 8] >> code % 8 & 1
+            place = next_place(&walk, places[i], rows + i * stride, needs)
             moved |= place ^ places[i]
             places[i] = place
         if level >= SHALLOW and not moved:
             break
+
+
+cdef inline void walk_trees(
+    const Walk* walks, int n, int depth, const real* row, int needs, size_t* places
+) noexcept nogil:
+    """Take one row to its leaves in `n` trees, none of them deeper than `depth`."""
+    cdef size_t place, moved
+    cdef int i, level
+    for i in range(n):
+        places[i] = 0
+    for level in range(depth):
+        moved = 0
+        for i in range(n):
+            place = next_place(walks + i, places[i], row, needs)
+            moved |= place ^ places[i]
+            places[i] = place
+        if level >= SHALLOW and not moved:
+            break
+
+
+cdef inline void add_leaf(const Walk* walk, size_t place, double* scores, i64 pitch) noexcept nogil:
+    cdef i64 output
+    if not walk.vectors:
+        scores[walk.output * pitch] += walk.steps[place].score
+        return
+    for output in range(walk.width):
+        scores[output * pitch] += walk.rate * walk.vectors[<i64>walk.indices[place] * walk.width + output]
+
+
+cdef void add_across(
+    const Walk* walks, i64 n_trees, const real* rows, i64 stride, i64 n_rows, double* scores, i64 n_outputs
+) noexcept nogil:
+    """For too few rows to walk together: trees do. The scores lie row after row."""
+    cdef size_t places[WALKERS]
+    cdef int i, n, depth
+    cdef bint has_sets
+    cdef i64 row
+    while n_trees > 0:
+        n, depth, has_sets = min(n_trees, WALKERS), 0, False
+        for i in range(n):
+            depth = max(depth, walks[i].depth)
+            has_sets |= walks[i].sets != NULL
+        for row in range(n_rows):
+            if has_sets or n < WALKERS:
+                walk_trees(walks, n, depth, rows + row * stride, SETS, places)
+            else:
+                walk_trees(walks, WALKERS, depth, rows + row * stride, MISSING, places)
+            for i in range(n):
+                add_leaf(walks + i, places[i], scores + row * n_outputs, 1)
+        walks, n_trees = walks + n, n_trees - n
 
 
 cdef inline void add_leaves(
@@ -76,14 +130,13 @@ cdef inline void add_leaves(
 
 
 cdef inline void add_vectors(
-    Walk walk, const int32_t* indices, const real* rows, i64 stride, i64 n, double* scores, i64 pitch
+    Walk walk, const real* rows, i64 stride, i64 n, double* scores, i64 pitch
 ) noexcept nogil:
     cdef size_t place
-    cdef i64 row, output
+    cdef i64 row
     for row in range(n):
-        walk_rows(walk, rows + row * stride, stride, 1, SETS if walk.sets else MISSING, &place)
-        for output in range(walk.width):
-            scores[output * pitch + row] += walk.rate * walk.vectors[indices[place] * walk.width + output]
+        walk_rows(walk, rows + row * stride, stride, 1, SETS, &place)
+        add_leaf(&walk, place, scores + row, pitch)
 
 
 cdef inline i64 batch_rows(i64 row_bytes) noexcept nogil:
@@ -97,7 +150,6 @@ cdef class Walker:
 
     cdef Arena arena
     cdef Walk* walks
-    cdef int32_t* indices  # of each step's node in its tree
 
     def __init__(self, trees, const uint8_t[::1] rounds_thresholds):
         """`rounds_thresholds` marks the float64 columns that will be given as float32."""
@@ -110,7 +162,7 @@ cdef class Walker:
         )
         layout.rounds_thresholds = &rounds_thresholds[0]
         self.walks = <Walk*>(layout.steps + n_steps)
-        self.indices = layout.indices = <int32_t*>(self.walks + len(trees))
+        layout.indices = <int32_t*>(self.walks + len(trees))
         for index, tree in enumerate(trees):
             layout.nodes = <const Node*>PyBytes_AS_STRING(tree.packed)
             layout.rate, layout.n_steps, layout.sets = tree.rate, 1, NULL
@@ -124,6 +176,7 @@ cdef class Walker:
                 vectors = <double*>self.arena.keep(np.frombuffer(tree.packed_vectors))
             self.walks[index] = Walk(
                 layout.steps,
+                layout.indices,
                 layout.sets,
                 vectors,
                 tree.rate,
@@ -157,10 +210,7 @@ cdef class Walker:
                 for tree in range(start, stop):
                     walk = self.walks[tree]
                     if walk.vectors:
-                        add_vectors(
-                            walk, self.indices + (walk.steps - self.walks[0].steps),
-                            rows, stride, n, &scores[0, first], pitch,
-                        )
+                        add_vectors(walk, rows, stride, n, &scores[0, first], pitch)
                     elif walk.sets:
                         add_leaves(walk, rows, stride, n, SETS, &scores[walk.output, first])
                     elif any_missing:
@@ -178,7 +228,6 @@ cdef class Walker:
         cdef i64 stride = block.shape[1], first = 0, end, tree, row
         cdef i64 batch = min(batch_rows(stride * sizeof(real)), LEAF_ROWS)
         cdef size_t places[WALKERS]
-        cdef const int32_t* indices
         cdef int i, n
         cdef Walk walk
         with nogil:
@@ -186,7 +235,6 @@ cdef class Walker:
                 end = min(first + batch, block.shape[0])
                 for tree in range(leaves.shape[1]):
                     walk, row = self.walks[tree], first
-                    indices = self.indices + (walk.steps - self.walks[0].steps)
                     while row < end:
                         n = min(WALKERS, end - row)
                         if walk.sets:
@@ -196,7 +244,7 @@ cdef class Walker:
                         else:
                             walk_rows(walk, &block[row, 0], stride, n, MISSING, places)
                         for i in range(n):
-                            leaves[row + i, tree] = indices[places[i]]
+                            leaves[row + i, tree] = walk.indices[places[i]]
                         row += n
                 first = end
 

@@ -3,23 +3,26 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from types import ModuleType
-from typing import Any, Final, NamedTuple
+from typing import Any, Final, NamedTuple, cast
 
 import numpy as np
 
 from bonsai.fast.cache import Cache
-from bonsai.fast.cpu.layouts import BAND_ROWS, Layouts
+from bonsai.fast.cpu.layouts import BAND_ROWS, LEAST_SIFTED_ROWS, Layouts
+from bonsai.fast.cpu.shortcut import cell_rules
 from bonsai.fast.cpu.threads import threads_for
-from bonsai.fast.data import Floats, shaped, starting_scores
+from bonsai.fast.data import Floats, read_table, shaped, starting_scores
 from bonsai.fast.objectives import link_kind_of
-from bonsai.fast.protocol import Leaves
+from bonsai.fast.protocol import Leaves, Shortcut
 from bonsai.fast.table import BLOCK_CELLS, Table
 from bonsai.reference.forest import Column, Forest, Tree
+from bonsai.reference.schema import codes_of, conform
 
 WALKS_A_THREAD: Final = 50_000  # rows × trees, below which starting a thread costs more
 WALKS_A_TASK: Final = 1 << 21  # a few hundredths of a second, so that Ctrl-C is soon seen
 CYCLES_A_THREAD: Final = 300_000  # below which starting a thread costs more than it saves
 CYCLES_A_TASK: Final = 5_000_000  # a millisecond or two, so that threads end together
+WALKS_A_CALL: Final = 3000  # take as long as checking a table and dividing it into blocks
 STAGED_ROUNDS: Final = 32  # that share one reading of the table
 STAGED_SCORES: Final = 1 << 23  # the most that wait to be asked for, unless one round has more
 
@@ -90,6 +93,20 @@ class CpuPredictor:
         self.each_block(find_in_block, table, cycles, n_threads)
         return leaves
 
+    def shortcut(self) -> Shortcut:
+        columns, n_trees = self.forest.columns, len(self.forest.trees)
+
+        def walker_for(dtype: np.dtype[Any]) -> Any:
+            no_rows = conform(read_table(np.empty((0, len(columns)), dtype)), columns)
+            return self.prepared(no_rows)[0].walker
+
+        most_rows = LEAST_SIFTED_ROWS + WALKS_A_CALL // (n_trees + len(columns))
+        rules, codes = cell_rules(columns), list(map(codes_of, columns))
+        shortcut = self.kernels.Shortcut(
+            self.forest, self.kind, rules, codes, walker_for, most_rows
+        )
+        return cast(Shortcut, shortcut)
+
     def prepared(self, table: Table) -> tuple[Layouts, Table]:
         """The layouts for a table's precisions, and the table in those of training."""
         rounds = rounded_thresholds(self.forest.columns, table)
@@ -106,18 +123,18 @@ class CpuPredictor:
         width = table.n_columns + len(self.forest.base_scores)
         blocks = Blocks.of(table.n_rows, width, cycles, size)
         if size == 1:
-            for index in range(blocks.count):
+            for index in range(blocks.n_blocks):
                 work(blocks.at(index))
         else:
-            crew = self.kernels.Crew(min(size, blocks.count))
-            crew.lead(lambda: crew.each(lambda index: work(blocks.at(index)), blocks.count))
+            crew = self.kernels.Crew(min(size, blocks.n_blocks))
+            crew.lead(lambda: crew.each(lambda index: work(blocks.at(index)), blocks.n_blocks))
 
 
 class Blocks(NamedTuple):
     """Equal runs of rows."""
 
     size: int
-    count: int
+    n_blocks: int
 
     @staticmethod
     def of(n_rows: int, width: int, cycles: float, n_threads: int) -> "Blocks":
