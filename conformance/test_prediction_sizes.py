@@ -7,6 +7,7 @@ import pytest
 
 from bonsai import Model
 from bonsai.fast.cpu import layouts, predict
+from bonsai.fast.data import Loaded, read_table
 from bonsai.reference.forest import Objective
 
 from .harness.forests import Nursery, chain, full, ragged
@@ -21,7 +22,7 @@ THREE_CLASSES = Objective("softmax", classes=(0, 1, 2))
 
 @pytest.fixture
 def check(backends, monkeypatch):
-    """Predicts by sieve and by walker, on each instruction set, whichever would be the faster."""
+    """Predicts on each instruction set by the sieve, by the walker and by the short path."""
     variants = [backend.name for backend in backends if backend.name.startswith("cpu-")]
     if not variants:
         pytest.skip("these are the sizes of the CPU backend")
@@ -33,9 +34,17 @@ def check(backends, monkeypatch):
             model = Model(forest, {}, variant)
             for least_sifted_rows in (1, math.inf):
                 monkeypatch.setattr(layouts, "LEAST_SIFTED_ROWS", least_sifted_rows)
-                predicted = model.predict(X, **options)
+                predicted = model.predict(
+                    Loaded(read_table(X)), **options
+                )  # this has no short path
                 assert predicted.shape == expected.shape
                 assert predicted.tobytes() == expected.tobytes(), (variant, least_sifted_rows)
+            if "offset" not in options:
+                assert model.predict(X[:5], **options).tobytes() == expected[:5].tobytes()
+                assert (
+                    np.array(model.predict_row(X[-1], **options)).tobytes()
+                    == expected[-1].tobytes()
+                )
 
     return check
 
@@ -154,6 +163,13 @@ def test_layouts_in_memory(check, layout, n_columns, precision):
     forest = nursery.forest([nursery.tree(full(4))])
     for n_rows in (1, 3, BAND + 11):
         check(forest, LAYOUTS[layout](nursery.rows(n_rows)))
+
+
+@pytest.mark.parametrize("n_trees", [0, 1, 7, 8, 9, 17, 900])
+def test_a_few_rows_walk_eight_trees_at_a_time(check, n_trees):
+    nursery = Nursery([CUTS] * 30 + [4])
+    trees = [nursery.tree(ragged(nursery.rng, 1 + index % 29)) for index in range(n_trees)]
+    check(nursery.forest(trees), nursery.rows(5))
 
 
 @pytest.mark.parametrize("n_rows", [1, 5, 600])

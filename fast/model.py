@@ -10,6 +10,8 @@ import numpy as np
 from bonsai.fast.backends import backend_named, checked_threads
 from bonsai.fast.data import Floats, read_examples, read_offsets, read_table, shaped
 from bonsai.fast.dataset import labelled
+from bonsai.fast.model_file import decode
+from bonsai.fast.parts import in_parts
 from bonsai.fast.protocol import Explainer, Leaves, Predictor, Shortcut
 from bonsai.fast.row import as_table
 from bonsai.fast.table import Table
@@ -19,7 +21,7 @@ from bonsai.reference.forest import Forest
 from bonsai.reference.importance import importance
 from bonsai.reference.job import read_evaluation
 from bonsai.reference.model import BaseModel
-from bonsai.reference.model_file import decode, read_forest
+from bonsai.reference.model_file import read_forest
 from bonsai.reference.monitor import History
 from bonsai.reference.schema import conform
 
@@ -62,10 +64,14 @@ class Model(BaseModel):
         shortcut = self.shortcut if offset is None else None
         if shortcut and (predictions := shortcut.table(X, n_trees, raw)) is not None:
             return predictions
-        table, offsets = self.read(X, offset)
-        if table.n_rows == 0:
-            return shaped(np.empty((len(self.forest.base_scores), 0)))
-        return self.predictor(table, offsets, n_trees, bool(raw), n_threads)
+
+        def predict_part(X: Any, offset: Any) -> Floats:
+            table, offsets = self.read(X, offset)
+            if table.n_rows == 0:
+                return shaped(np.empty((len(self.forest.base_scores), 0)))
+            return self.predictor(table, offsets, n_trees, bool(raw), n_threads)
+
+        return in_parts(predict_part, X, offset, self.forest)
 
     def predict_row(
         self,
@@ -165,4 +171,4 @@ def from_bytes(content: bytes, eval_history: History) -> Model:
 
 def load(path: str | os.PathLike[str]) -> Model:
     """Open a model file, whichever backend wrote it."""
-    return Model(read_forest(path), {})
+    return Model(read_forest(path, decode), {})

@@ -79,6 +79,10 @@ class Node(NamedTuple):
 NODE_LAYOUT: Final = struct.Struct("=4dq4i?7x")
 
 
+def pack_sets(sets: Iterable[Iterable[int]]) -> tuple[bytes, ...]:
+    return tuple(array("H", sorted(codes)).tobytes() for codes in sets)
+
+
 @dataclass(frozen=True)
 class Tree:
     """Nodes in preorder, packed so that compiled code reads and writes them as they are."""
@@ -94,7 +98,7 @@ class Tree:
         nodes: Iterable[Node], rate: float, output: int, sets: Iterable[Iterable[int]]
     ) -> "Tree":
         packed = b"".join(NODE_LAYOUT.pack(*node) for node in nodes)
-        return Tree(packed, rate, output, tuple(array("H", sorted(s)).tobytes() for s in sets))
+        return Tree(packed, rate, output, pack_sets(sets))
 
     def with_nodes(self, nodes: Iterable[Node]) -> "Tree":
         return replace(self, packed=b"".join(NODE_LAYOUT.pack(*node) for node in nodes))

@@ -16,7 +16,16 @@ from typing import Any, Final, get_args
 from bonsai.reference import limits
 from bonsai.reference.cells import as_category
 from bonsai.reference.classes import CLASSIFIERS, check_count
-from bonsai.reference.forest import Column, Forest, Kind, Node, Objective, Tree
+from bonsai.reference.forest import (
+    NODE_LAYOUT,
+    Column,
+    Forest,
+    Kind,
+    Node,
+    Objective,
+    Tree,
+    pack_sets,
+)
 from bonsai.reference.params import read_setting
 from bonsai.reference.parsing import is_label
 from bonsai.reference.schema import WIDENING
@@ -25,6 +34,9 @@ FORMAT: Final = "bonsai"
 VERSION: Final = 1
 SEAL_LENGTH: Final = len(',"sha256":""}') + 64
 INFINITIES: Final = {"inf": math.inf, "-inf": -math.inf}
+BAD_NODE: Final = "a node holds a bad value"
+
+Packer = Callable[[list[Any], int], bytes]
 
 
 def encode(forest: Forest) -> bytes:
@@ -64,10 +76,12 @@ def seal(body: bytes) -> bytes:
     return f',"sha256":"{hashlib.sha256(body).hexdigest()}"}}'.encode()
 
 
-def decode(content: bytes) -> Forest:
-    """The forest in a file's content."""
+def decode(
+    content: bytes, parse: Callable[[bytes], Any] = json.loads, pack: Packer | None = None
+) -> Forest:
+    """The forest in a file's content. A backend may bring a faster `parse` and `pack_nodes`."""
     try:
-        document = json.loads(content)
+        document = parse(content)
     except (ValueError, RecursionError):
         raise ValueError("it is not JSON, or it is cut off") from None
     require(isinstance(document, dict) and document.get("format") == FORMAT, "it is not bonsai's")
@@ -77,12 +91,12 @@ def decode(content: bytes) -> Forest:
     is_sealed = content[-SEAL_LENGTH:] == seal(content[:-SEAL_LENGTH])
     require(is_sealed, "its checksum does not match, so it was edited or damaged")
     try:
-        return decode_forest(document)
+        return decode_forest(document, pack)
     except (KeyError, TypeError, AttributeError) as problem:
         raise ValueError(f"a field is missing or malformed ({problem})") from None
 
 
-def decode_forest(document: dict[str, Any]) -> Forest:
+def decode_forest(document: dict[str, Any], pack: Packer | None) -> Forest:
     """The forest in a parsed file."""
     require_keys(document, "format version objective columns base_scores trees sha256")
     objective = decode_objective(Objective(**document["objective"]))
@@ -94,7 +108,7 @@ def decode_forest(document: dict[str, Any]) -> Forest:
     require(n_outputs == objective.n_outputs > 0, "its outputs are not those of its objective")
     require(all(is_float(x, limits.LEAF) for x in base_scores), "its base score is out of range")
     require(len(document["trees"]) <= limits.TREES, "it has too many trees")
-    trees = tuple(decode_tree(tree, columns) for tree in document["trees"])
+    trees = tuple(decode_tree(tree, columns, pack) for tree in document["trees"])
     require(are_whole_rounds(trees, n_outputs), "its trees do not make whole rounds")
     return Forest(objective, columns, base_scores, trees)
 
@@ -136,41 +150,51 @@ def decode_column(stored: Column) -> Column:
     return stored._replace(categories=tuple(map(as_category, values)))
 
 
-def decode_tree(fields: dict[str, Any], columns: tuple[Column, ...]) -> Tree:
+def decode_tree(
+    fields: dict[str, Any], columns: tuple[Column, ...], pack: Packer | None = None
+) -> Tree:
     """One tree, safe for compiled code to walk."""
     require_keys(fields, " ".join(("rate", "outputs", "sets", *Node._fields)))
-    outputs, values = fields["outputs"], fields["value"]
+    outputs, values, thresholds = fields["outputs"], fields["value"], fields["threshold"]
     require(set(map(type, outputs)) == {int}, "a tree has no outputs")
     require(outputs == [*range(outputs[0], outputs[0] + len(values))], "a tree has other outputs")
-    thresholds = [INFINITIES.get(x, x) for x in fields["threshold"]]
-    lists = fields | {"threshold": thresholds, "value": [0.0] * len(thresholds)}
-    lengths = {len(one) for one in [*values, *(lists[key] for key in Node._fields)]}
-    require(len(lengths) == 1, "a tree's lists are uneven")
-    require(
-        all(is_float(x, limits.LEAF) for one in values for x in one), "a node holds a bad value"
-    )
-    nodes = list(map(Node, *(lists[key] for key in Node._fields)))
-    require(all(is_sound(node, len(columns)) for node in nodes), "a node holds a bad value")
-    require(is_preorder(nodes), "a tree's nodes do not form a tree, or it is too deep")
-    require(are_sets_sound(nodes, fields["sets"], columns), "a set of categories is bad")
+    vectors = values if len(values) > 1 else []
+    lists = fields | {
+        "threshold": list(map(INFINITIES.get, thresholds, thresholds)),
+        "value": [0.0] * len(thresholds) if vectors else values[0],
+    }
+    by_field = [lists[key] for key in Node._fields]
+    require(len(set(map(len, [*vectors, *by_field]))) == 1, "a tree's lists are uneven")
+    require(all(is_float(x, limits.LEAF) for one in vectors for x in one), BAD_NODE)
+    packed = (pack or pack_nodes)(by_field, len(columns))
+    require(are_sets_sound(fields, columns), "a set of categories is bad")
     rate = read_setting("booster.learning_rate", fields["rate"])
-    return Tree.of(nodes, rate, outputs[0], fields["sets"]).with_values(values)
+    tree = Tree(packed, rate, outputs[0], pack_sets(fields["sets"]))
+    return tree.with_values(vectors) if vectors else tree
 
 
-def are_sets_sound(nodes: list[Node], sets: list[list[int]], columns: tuple[Column, ...]) -> bool:
+def pack_nodes(by_field: list[Any], n_columns: int) -> bytes:
+    """`Tree.packed`, from a list for each field of the nodes."""
+    nodes = list(map(Node, *by_field))
+    require(all(is_sound(node, n_columns) for node in nodes), BAD_NODE)
+    require(is_preorder(nodes), "a tree's nodes do not form a tree, or it is too deep")
+    return b"".join(NODE_LAYOUT.pack(*node) for node in nodes)
+
+
+def are_sets_sound(lists: dict[str, Any], columns: tuple[Column, ...]) -> bool:
     """Whether the splits of category columns, and no other nodes, have the sets in their order."""
-    owners = [
-        node for node in nodes if not node.is_leaf and columns[node.feature].kind == "category"
-    ]
-    if [node for node in nodes if node.category_set != -1] != owners or len(owners) != len(sets):
+    features, places, sets = lists["feature"], lists["category_set"], lists["sets"]
+    coded = {f for f in set(features) if f >= 0 and columns[f].kind == "category"}
+    owners = [index for index, feature in enumerate(features) if feature in coded] if coded else []
+    if not len(owners) == len(sets) == len(places) - places.count(-1):
         return False
     return all(
-        node.category_set == index
-        and not node.missing_left
+        places[owner] == place
+        and not lists["missing_left"][owner]
         and set(map(type, codes)) == {int}
         and codes == sorted(set(codes))
-        and 0 <= codes[0] <= codes[-1] < len(columns[node.feature].categories)
-        for index, (node, codes) in enumerate(zip(owners, sets, strict=True))
+        and 0 <= codes[0] <= codes[-1] < len(columns[features[owner]].categories)
+        for place, (owner, codes) in enumerate(zip(owners, sets, strict=True))
     )
 
 
@@ -184,6 +208,7 @@ def is_sound(node: Node, n_columns: int) -> bool:
     return (
         is_float(node.threshold, math.inf)
         and is_float(node.gain, 1e308)
+        and is_float(node.value, limits.LEAF)
         and is_float(node.hessian, 1e308)
         and type(node.missing_left) is bool
         and type(node.cover) is type(node.feature) is type(node.left) is type(node.right) is int

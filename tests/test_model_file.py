@@ -4,6 +4,7 @@ import hashlib
 import json
 import math
 import pickle
+import re
 import signal
 import stat
 
@@ -14,6 +15,8 @@ from hypothesis import strategies as st
 
 import bonsai
 from bonsai.fast.model import from_bytes
+from bonsai.reference.model_file import decode
+from conformance.harness.forests import Nursery, chain
 
 from .support import FEW, ROOT, run_python, table
 
@@ -99,8 +102,11 @@ scalars = st.one_of(st.integers(-2, 6), st.floats(), st.sampled_from(ODD_VALUES)
 def assert_refused_or_safe_to_run(content):
     try:
         model = from_bytes(content, {})
-    except ValueError:
+    except ValueError as problem:
+        with pytest.raises(ValueError, match=re.escape(str(problem))):
+            decode(content)
         return
+    assert model.forest == decode(content)
     by_the_reference = bonsai.Model(model.forest, {}, "reference").predict(ROWS)
     assert np.isfinite(by_the_reference).all()
     assert model.predict(ROWS).tolist() == by_the_reference.tolist()
@@ -169,6 +175,21 @@ def test_a_bad_file_is_refused_with_its_name_and_the_reason(load, content, reaso
     (tmp_path / "bad.json").write_bytes(content)
     with pytest.raises(ValueError, match=rf"cannot load the model file .*bad\.json.*{reason}"):
         load(tmp_path / "bad.json")
+
+
+@loaders
+def test_a_tree_may_be_as_deep_as_the_limit_and_no_deeper(load, tmp_path):
+    nursery = Nursery([[0.0]])
+    for depth in (64, 65):
+        bonsai.Model(nursery.forest([nursery.tree(chain(depth))]), {}).save(tmp_path / f"{depth}")
+    assert load(tmp_path / "64").forest.trees[0].n_nodes == 2 * 64 + 1
+    with pytest.raises(ValueError, match="too deep"):
+        load(tmp_path / "65")
+
+
+def test_half_a_surrogate_pair_in_a_name_survives():
+    content = edited(["columns", 0, "name"], "caf\udce9")
+    assert from_bytes(content, {}).feature_names[0] == "caf\udce9"
 
 
 def test_loading_runs_no_code(tmp_path):

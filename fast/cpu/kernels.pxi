@@ -8,7 +8,7 @@ cimport cython
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
 from cpython.exc cimport PyErr_CheckSignals
 from cython.parallel cimport parallel, threadid
-from libc.math cimport INFINITY, ceil, floor, isnan, nextafterf
+from libc.math cimport INFINITY, NAN, ceil, floor, isnan, nextafterf
 from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t
 from libc.string cimport memcpy, memmove, memset
 from openmp cimport omp_get_wtime
@@ -59,4 +59,5 @@ include "answers.pxi"
 include "recipes.pxi"
 include "sieve.pxi"
 include "shortcut.pxi"
+include "model_file.pxi"
 include "contributions.pxi"

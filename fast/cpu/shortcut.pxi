@@ -5,7 +5,6 @@
 
 from cpython.buffer cimport PyBUF_SIMPLE, PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
-from libc.math cimport NAN
 
 cdef enum:
     WALKS_WITH_THE_GIL = 4096  # rows × trees, some tens of microseconds

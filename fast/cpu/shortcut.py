@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bonsai.reference.forest import Column
+from bonsai.reference.schema import NEAR_ZERO, code_of_others
 
 FLAGS: Final = ("is_narrow", "is_category", "is_temporal", "knows_text", "knows_numbers")
 RULE: Final = np.dtype(
@@ -23,8 +24,8 @@ def cell_rule(column: Column) -> tuple[float | bool, ...]:
     is_category = column.kind == "category"
     are_text = {isinstance(value, str) for value in column.categories} or {True, False}
     return (
-        -1.0,
-        np.nan,
+        NEAR_ZERO if column.reading == "zero_missing" else -1.0,
+        code_of_others(column),
         column.precision == "float32",
         is_category,
         column.kind in ("time", "duration"),

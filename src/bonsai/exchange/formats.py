@@ -6,6 +6,7 @@ from typing import Final
 
 from bonsai.exchange import from_lightgbm, from_xgboost
 from bonsai.fast import Model
+from bonsai.fast.model_file import decode as decode_our_own
 from bonsai.reference import model_file
 from bonsai.reference.forest import Forest
 
@@ -42,4 +43,4 @@ def decode(content: bytes) -> Forest:
                 raise ValueError(f"a field is malformed ({problem})") from None
     for opening, reason in LOOKALIKES.items():
         model_file.require(not re.match(opening, content), reason)
-    return model_file.decode(content)
+    return decode_our_own(content)
