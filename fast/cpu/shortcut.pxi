@@ -10,7 +10,8 @@ cdef enum:
     WALKS_WITH_THE_GIL = 4096  # rows × trees, some tens of microseconds
 
 cdef double EXACT_INTEGERS = 2.0 ** 53
-cdef object ARRAY = np.ndarray, EMPTY = np.empty, SINGLE = np.dtype("f4"), DOUBLE = np.dtype("f8")
+cdef object ARRAY = np.ndarray, NEW_ARRAY = np.empty
+cdef object SINGLE = np.dtype("f4"), DOUBLE = np.dtype("f8")
 cdef frozenset OTHER_NUMBERS = frozenset((bool, np.bool_, np.int32, np.int64, np.float32, np.float64))
 cdef object ABSENT = object()
 
@@ -173,9 +174,9 @@ cdef class Shortcut:
             self.score(walker, rows, stride, 1, n_trees, raw, &score)
             return score
         if is_single or self.n_outputs == 1:
-            predictions = EMPTY(n_rows * self.n_outputs)
+            predictions = NEW_ARRAY(n_rows * self.n_outputs)
         else:
-            predictions = EMPTY((n_rows, self.n_outputs))
+            predictions = NEW_ARRAY((n_rows, self.n_outputs))
         PyObject_GetBuffer(predictions, &view, PyBUF_SIMPLE)
         self.score(walker, rows, stride, n_rows, n_trees, raw, <double*>view.buf)
         PyBuffer_Release(&view)
