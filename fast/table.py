@@ -123,7 +123,11 @@ class Table(ABC):
         field, values = self.fields[position], self.stored(position)
         if not field.is_coded:
             return values
-        return decoded(values, [np.nan if isinstance(x, str) else x for x in field.levels], float)
+        levels = [np.nan if isinstance(x, str) else x for x in field.levels]
+        try:
+            return decoded(values, levels, float)
+        except OverflowError:
+            raise ValueError(f"column {field.name!r} holds an integer beyond all floats") from None
 
     def codes(self, position: int, column: Column) -> NDArray[np.float32]:
         """A column as the codes that the model has for its values."""

@@ -213,6 +213,7 @@ def is_sound(node: Node, n_columns: int) -> bool:
         and type(node.missing_left) is bool
         and type(node.cover) is type(node.feature) is type(node.left) is type(node.right) is int
         and type(node.category_set) is int
+        and -1 <= node.category_set < 2**31
         and 0 <= node.cover < 2**63
         and -1 <= node.feature < n_columns
         and (not node.is_leaf or node.left == node.right == -1)
