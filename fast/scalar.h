@@ -161,7 +161,7 @@ SCALAR i64 drawn_rung(double draw, i64 n_rungs, int has_missing) {
 /* ---- objectives.py. `kind` is a position in params.OBJECTIVES; `setting` is δ, α, the
  * power, or under SOFTMAX the caution; there the score is less the normaliser, and the label is 0 or 1. */
 
-enum { MSE, LOGLOSS, MAE, HUBER, QUANTILE, POISSON, SOFTMAX, GAMMA, TWEEDIE };
+enum { MSE, LOGLOSS, MAE, HUBER, QUANTILE, POISSON, SOFTMAX, GAMMA, TWEEDIE, SUPPLIED };
 
 #define SCORE_LIMIT 30.0
 
@@ -239,6 +239,26 @@ SCALAR double term_of(int term, int kind, double setting, double score, double l
         default: return hessian_of(kind, setting, score, label);
     }
 }
+
+/* ---- lambdarank.py ---- */
+
+#define LOWEST_SCORE (-700.0)
+#define NEARNESS 0.01
+
+typedef struct { i64 gradient, hessian, force; } Pull; /* the gradient is the lower row's */
+
+SCALAR double discount_at(i64 rank) { return own_log(2.0) / own_log((double)(rank + 2)); }
+
+SCALAR Pull pull_apart(double change, double distance, double upper_odds, double lower_odds) {
+    double weight = change / distance, upset = lower_odds / (upper_odds + lower_odds);
+    double pull = weight * (change > 0.0 ? upset : 1.0 - upset);
+    Pull pair = {nearest_units(pull, LIMB),
+                 nearest_units(magnitude(weight) * (upset * (1.0 - upset)), LIMB),
+                 nearest_units(magnitude(pull), LIMB)};
+    return pair;
+}
+
+SCALAR double damping(double force) { return force > 0.0 ? own_log(1.0 + force) * LOG2_E / force : 1.0; }
 
 /* ---- gain.py ---- */
 

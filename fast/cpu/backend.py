@@ -10,7 +10,6 @@ from bonsai.fast.cpu.scores import OneSet, ScoredSet
 from bonsai.fast.cpu.threads import threads_for
 from bonsai.fast.data import Examples, Floats
 from bonsai.fast.protocol import Loop, M, Report
-from bonsai.fast.unported import refuse_unported
 from bonsai.reference.forest import Forest
 from bonsai.reference.job import Job
 from bonsai.reference.plan import Plan
@@ -25,11 +24,10 @@ class CpuBackend:
         self.kernels = import_module(f"bonsai.fast.cpu.{instruction_set}")
 
     def fit(self, job: Job[Examples], loop: Loop[M], n_threads: int | None) -> M:
-        refuse_unported(job.plan.params, "cpu")
         table = job.training.table
         size = threads_for(n_threads, table.n_rows * table.n_columns // CELLS_A_THREAD)
         crew = self.kernels.Crew(size)
-        model: M = crew.lead(lambda: loop(CpuEngine(self.kernels, crew, job)))  # type: ignore[arg-type]
+        model: M = crew.lead(lambda: loop(CpuEngine(self.kernels, crew, job)))
         return model
 
     def evaluate(

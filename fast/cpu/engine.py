@@ -3,14 +3,19 @@
 from types import ModuleType
 from typing import Any
 
+import numpy as np
+
 from bonsai.fast.cpu.binning import bin_table
+from bonsai.fast.cpu.dart import KnownLeaves
 from bonsai.fast.cpu.exact import exact_splitter
 from bonsai.fast.cpu.scores import ScoredSet
-from bonsai.fast.data import Examples
+from bonsai.fast.data import Examples, read_matrix, shaped
 from bonsai.reference.base_score import Term
+from bonsai.reference.custom import GRADIENTS, HESSIANS
 from bonsai.reference.forest import Forest, Tree
 from bonsai.reference.job import Job
 from bonsai.reference.monitor import Outcomes
+from bonsai.reference.params import SUPPLIED
 from bonsai.reference.sampling import ROW_PURPOSE
 
 
@@ -19,11 +24,16 @@ class CpuEngine:
 
     def __init__(self, kernels: ModuleType, crew: Any, job: Job[Examples]) -> None:
         plan, params = job.plan, job.plan.params
-        self.rate = params.learning_rate
+        self.rate, self.top_ranks = params.learning_rate, params.top_ranks
         self.training = ScoredSet(kernels, crew, plan, job.training)
         self.evaluation = [ScoredSet(kernels, crew, plan, examples) for examples in job.evaluation]
         table = self.training.scores.table
-        derivatives = kernels.Derivatives(self.training.rows, params)
+        sets = [self.training, *self.evaluation]
+        self.known = [KnownLeaves(one, sum(x.examples.n_rows for x in sets)) for one in sets]
+        width = plan.objective.n_outputs if params.objective in SUPPLIED else 0
+        self.supplied = np.zeros((2, width, table.n_rows))  # gradients, and hessians
+        self.is_stale = True  # whether the derivatives that `add` takes in passing are out of date
+        derivatives = kernels.Derivatives(self.training.rows, params, self.supplied)
         if params.sampler == "goss":
             sampler = kernels.OneSideSampler(params, derivatives)
         else:
@@ -48,9 +58,23 @@ class CpuEngine:
     def start(self, forest: Forest) -> None:
         for scored in [self.training, *self.evaluation]:
             scored.start(forest)
-        self.grower.start()
+        self.is_stale = True
+
+    def labels_and_scores(self) -> tuple[Any, Any]:
+        return self.training.examples.labels.T, shaped(self.training.scores.values)
+
+    def supply(self, gradients: Any, hessians: Any) -> None:
+        _, width, n_rows = self.supplied.shape
+        self.supplied[0] = read_matrix(gradients, GRADIENTS, n_rows, width)
+        self.supplied[1] = read_matrix(hessians, HESSIANS, n_rows, width)
+        self.is_stale = True
 
     def grow(self, round_index: int, outputs: range) -> Tree:
+        if self.training.queries:
+            self.training.queries.differentiate(self.top_ranks, self.supplied)
+        if self.is_stale or self.training.queries:
+            self.grower.start()
+            self.is_stale = False
         packed, sets, vectors = self.grower.grow(round_index)
         return Tree(packed, self.rate, outputs.start, sets, vectors)
 
@@ -58,6 +82,11 @@ class CpuEngine:
         self.grower.add(tree)
         for scored in self.evaluation:
             scored.scores.add([tree])
+
+    def shift(self, trees: list[Tree]) -> None:
+        for known in self.known:
+            known.shift(trees)
+        self.is_stale = True
 
     def measure(self, index: int, metric: str) -> float:
         return self.evaluation[index].measure(metric)

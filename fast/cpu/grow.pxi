@@ -35,7 +35,7 @@ cdef class Grower:
         self.lefts = <Sums*>self.arena.take(self.derivatives.width * sizeof(Sums))
 
     def start(self):
-        """Take the derivatives at the first scores. After that, `add` keeps them up to date."""
+        """Take the derivatives at the present scores. After that, `add` keeps them up to date."""
         with nogil:
             self.derivatives.compute()
 

@@ -4,7 +4,7 @@ cdef extern from "scalar.h" nogil:
     ctypedef long long i64
     ctypedef unsigned long long u64
 
-    enum: MSE, LOGLOSS, MAE, HUBER, QUANTILE, POISSON, SOFTMAX, GAMMA, TWEEDIE
+    enum: MSE, LOGLOSS, MAE, HUBER, QUANTILE, POISSON, SOFTMAX, GAMMA, TWEEDIE, SUPPLIED
 
     ctypedef struct Sums:
         i64 gradient, hessian, count
@@ -55,6 +55,13 @@ cdef extern from "scalar.h" nogil:
     double hessian_of(int kind, double setting, double score, double label)
     double loss_of(int kind, double setting, double score, double label)
     double term_of(int term, int kind, double setting, double score, double label)
+
+    const double LIMB, LOWEST_SCORE, NEARNESS
+    ctypedef struct Pull:
+        i64 gradient, hessian, force
+    double discount_at(i64 rank)
+    Pull pull_apart(double change, double distance, double upper_odds, double lower_odds)
+    double damping(double force)
 
     Sums sums_plus(Sums a, Sums b)
     Sums sums_minus(Sums a, Sums b)

@@ -49,13 +49,15 @@ cdef class Derivatives:
     cdef Units* units  # of each output
     cdef uint8_t* is_due  # for each output of the tree, whether the next pass computes it
     cdef double* normalisers
+    cdef const double* supplied  # under SUPPLIED, all outputs' gradients and then their hessians
     cdef Peaks* peaks  # of each output of the tree, in each shard
     cdef Sums* sums
     cdef Sums* squares  # of each shard, in the place of the gradients
     cdef int squared
 
-    def __init__(self, ScoredSet rows, params):
+    def __init__(self, ScoredSet rows, params, supplied):
         self.rows, self.arena = rows, Arena()
+        self.supplied = <double*>self.arena.keep(supplied)
         self.width = rows.n_outputs if params.vector_leaves else 1
         self.values = self.by_row = <Derivative*>rows.scratch
         if self.width > 1:
@@ -166,6 +168,8 @@ cdef class Derivatives:
             self.compute_as(GAMMA, shard, place)
         elif self.rows.kind == TWEEDIE:
             self.compute_as(TWEEDIE, shard, place)
+        elif self.rows.kind == SUPPLIED:
+            self.compute_as(SUPPLIED, shard, place)
         else:
             self.compute_as(SOFTMAX, shard, place)
 
@@ -187,6 +191,8 @@ cdef class Derivatives:
         cdef const double* normalisers = self.normalisers
         cdef const double* labels = self.rows.labels_of(output)
         cdef const double* weights = self.rows.weights
+        cdef const double* gradients = self.supplied + output * self.rows.n_rows
+        cdef const double* hessians = gradients + self.rows.n_outputs * self.rows.n_rows
         cdef Derivative* values = self.values_of(place)
         cdef double setting = self.rows.settings[output], own_class = output
         cdef double score, label, weight, gradient, hessian
@@ -203,6 +209,8 @@ cdef class Derivatives:
                 score, label = score - normalisers[row], 1.0 if label == own_class else 0.0
             gradient = gradient_of(kind, setting, score, label) * weight
             hessian = hessian_of(kind, setting, score, label) * weight
+            if kind == SUPPLIED:
+                gradient, hessian = gradients[row] * weight, hessians[row] * weight
             gradient_peak = max(gradient_peak, bits_of(magnitude(gradient)))
             hessian_peak = max(hessian_peak, bits_of(hessian))
             whole_gradient = nearest_units(gradient, gradient_scale)

@@ -180,3 +180,18 @@ class RunningScores:
             walker.add_scores(self.table.rows(block), self.values[:, block], 0, len(trees), None)
 
         self.crew.each(add_block, len(blocks))
+
+    def find_leaves(self, trees: Sequence[Tree], leaves: Sequence[Any]) -> None:
+        """Fill an array for each tree with the index of every row's leaf."""
+        walker = self.kernels.Walker(trees, self.rounds)
+        n_rows = self.table.n_rows
+        blocks = self.table.blocks(min(WALKS_A_TASK // len(trees), n_rows // self.crew.size) + 1)
+
+        def find_in_block(task: int) -> None:
+            rows = self.table.rows(blocks[task])
+            found = np.empty((len(trees), len(rows)), np.int32)
+            walker.find_leaves(rows, found.T)
+            for own, indices in zip(leaves, found, strict=True):
+                own[blocks[task]] = indices
+
+        self.crew.each(find_in_block, len(blocks))

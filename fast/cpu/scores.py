@@ -1,5 +1,6 @@
 """Labelled rows with their running scores, and twin of `reference/metrics.py`."""
 
+from functools import cached_property
 from types import ModuleType
 from typing import Any
 
@@ -8,8 +9,9 @@ import numpy as np
 from bonsai.fast.cpu.predict import RunningScores
 from bonsai.fast.data import Examples, Floats, shaped, starting_scores
 from bonsai.fast.objectives import kind_of, link_kind_of, settings_of
+from bonsai.fast.queries import rows_by_query
 from bonsai.reference.forest import Forest, Objective
-from bonsai.reference.monitor import ERRORS, Outcomes, loss_behind
+from bonsai.reference.monitor import ERRORS, Outcomes, cut_off, loss_behind
 from bonsai.reference.plan import Plan
 from bonsai.reference.summation import unit_below
 
@@ -28,6 +30,10 @@ class ScoredSet:
         self.rows = kernels.ScoredSet(
             crew, kind_of(objective), settings_of(objective), examples, self.scores.values
         )
+        self.queries: Any = None
+        if examples.queries is not None:
+            self.members = rows_by_query(examples.queries, examples.labels)
+            self.queries = kernels.Queries(self.rows, self.members, examples.labels)
 
     def start(self, forest: Forest) -> None:
         starting_scores(forest, self.examples.offsets, self.scores.values)
@@ -35,6 +41,9 @@ class ScoredSet:
             self.scores.add(forest.trees)
 
     def measure(self, metric: str) -> float:
+        if self.queries:
+            values = self.queries.measure(*cut_off(metric))
+            return float(self.kernels.weighted_mean(self.crew, values, self.query_weights))
         if metric == "auc":
             return self.area_under_curve()
         if metric == "accuracy":
@@ -42,6 +51,12 @@ class ScoredSet:
         loss = loss_behind(metric, self.objective)
         link = link_kind_of(self.objective if metric in ERRORS else Objective("mse"))
         return float(self.rows.loss(kind_of(loss), settings_of(loss), link))
+
+    @cached_property
+    def query_weights(self) -> Floats | None:
+        """That of each query's heaviest row."""
+        weights, (rows, starts) = self.examples.weights, self.members
+        return None if weights is None else np.maximum.reduceat(weights[rows], starts[:-1])
 
     def outcomes(self) -> Outcomes:
         predictions = self.scores.values.copy()
