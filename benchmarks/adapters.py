@@ -76,6 +76,11 @@ def same_names(*names: str) -> dict[str, str]:
     return {name: name for name in names}
 
 
+def squared_error(y: Array, scores: Array) -> tuple[Array, Array]:
+    """`mse` as a user's own function."""
+    return scores - y, np.ones(len(y))
+
+
 def indented_depth(tree: str, indent: str) -> int:
     """The depth of a tree that is written a node a line."""
     margins = [len(line) - len(line.lstrip()) for line in tree.splitlines() if line.strip()]
@@ -103,6 +108,8 @@ class DottedKeys(Adapter):
             params["objective.huber_delta"] = s.huber_delta
         if s.objective == "quantile":
             params["objective.quantile_alpha"] = s.quantile_alpha
+        if s.drop_rate:
+            params["booster.dart_drop_rate"] = s.drop_rate
         if s.leaves:
             params["tree.max_leaves"] = s.leaves
         if s.rising_columns:
@@ -116,8 +123,9 @@ class DottedKeys(Adapter):
 
 class Reference(DottedKeys):
     distribution = "bonsai-boost"
-    objectives = DottedKeys.objectives | same_names("tweedie")
+    objectives = DottedKeys.objectives | same_names("tweedie", "lambdarank")
     abilities = Adapter.abilities - {"frame"} | {"exact", "oblivious", "goss", "vector_leaves"}
+    abilities |= {"dart", "custom"}
     module = "bonsai.reference"
 
     def version(self) -> str:
@@ -138,10 +146,13 @@ class Reference(DottedKeys):
         s = self.settings
         splitter = {"tree.splitter": "exact"} if s.exact else {"bins.max_bin": s.bins}
         return import_module(self.module).train(
-            self.params(data) | splitter | {"objective.name": self.objective},
+            self.params(data)
+            | splitter
+            | {"objective.name": squared_error if s.custom else self.objective},
             data.X,
             data.y,
             sample_weight=self.weights(data),
+            group=data.queries if s.objective == "lambdarank" else None,
             eval_set=self.eval_set(data),
             **self.options(),
         )
@@ -186,10 +197,11 @@ class CppBonsai(DottedKeys):
     """It reads row-major float32 only, and predicts on the threads of the last fit."""
 
     distribution = "bonsai-gbt"
-    abilities = Adapter.abilities | {"goss"}
+    abilities = Adapter.abilities | {"goss", "dart"}
     caveats: ClassVar = {
         "categories": "takes an array of codes, which its own encoder turns into target means,"
-        " except under softmax"
+        " except under softmax",
+        "dart": "skips no round",
     }
     device = ""  # how the names of its growers begin
     encoder: Any = None  # that of the last fit
@@ -243,8 +255,9 @@ class XGBoost(Adapter):
         "poisson": "count:poisson",
         "softmax": "multi:softprob",
         "tweedie": "reg:tweedie",
+        "lambdarank": "rank:ndcg",
     }
-    abilities = Adapter.abilities | {"exact"}
+    abilities = Adapter.abilities | {"exact", "dart", "custom"}
     caveats: ClassVar = dict.fromkeys(
         ("mae", "huber", "quantile"), "fits a smoothed form of the loss"
     )
@@ -267,6 +280,10 @@ class XGBoost(Adapter):
         )
         if s.leaves:
             params |= {"grow_policy": "lossguide", "max_leaves": s.leaves, "max_depth": 0}
+        if s.drop_rate:
+            params |= {"booster": "dart", "rate_drop": s.drop_rate, "skip_drop": 0.5}
+        if s.custom:
+            del params["objective"]
         if s.objective == "tweedie":
             params["tweedie_variance_power"] = s.tweedie_power
         if s.objective == "huber":
@@ -288,12 +305,15 @@ class XGBoost(Adapter):
 
     def fit(self, data: Data) -> Any:
         training = self.matrix(data.X, data.y, self.weights(data))
+        if self.settings.objective == "lambdarank":
+            training.set_info(group=data.sizes)
         held_out = self.eval_set(data)
         return import_module(self.module).train(
             self.params(data),
             training,
             self.settings.trees,
             evals=[(self.matrix(*held_out, None, training), "held_out")] if held_out else [],
+            obj=(lambda scores, _: squared_error(data.y, scores)) if self.settings.custom else None,
             evals_result={},
             verbose_eval=False,
         )
@@ -335,8 +355,9 @@ class LightGBM(Adapter):
     """It grows leaf by leaf, so it gets every leaf that the depth allows."""
 
     distribution = "lightgbm"
-    abilities = Adapter.abilities | {"goss"}
+    abilities = Adapter.abilities | {"goss", "dart", "custom"}
     objectives = same_names("mse", "mae", "huber", "quantile", "poisson", "tweedie") | {
+        "lambdarank": "lambdarank",
         "logloss": "binary",
         "softmax": "multiclass",
     }
@@ -368,7 +389,13 @@ class LightGBM(Adapter):
             params["monotone_constraints"] = s.directions(data.X.shape[1])
         if s.objective == "softmax":
             params["num_class"] = data.n_classes
-        training = lightgbm.Dataset(data.X, data.y, weight=self.weights(data))
+        if s.drop_rate:
+            params |= {"boosting": "dart", "drop_rate": s.drop_rate, "skip_drop": 0.5}
+            params |= {"xgboost_dart_mode": True, "uniform_drop": True}
+        if s.custom:
+            params["objective"] = lambda scores, _: squared_error(data.y, scores)
+        sizes = data.sizes if s.objective == "lambdarank" else None
+        training = lightgbm.Dataset(data.X, data.y, weight=self.weights(data), group=sizes)
         held_out = self.eval_set(data)
         valid_sets = [training.create_valid(*held_out)] if held_out else None
         # Without keep_training_booster it would also write the model as text and read it back.

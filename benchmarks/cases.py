@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from tables import Generated, Parquet, Table
+from tables import Generated, Parquet, RankedParquet, Table
 
 OURS = "bonsai"
 EVERYONE = (
@@ -40,6 +40,8 @@ class Settings:
     tweedie_power: float = 1.5
     subsample: float = 1.0
     goss: bool = False  # with everyone's default rates, 0.2 and 0.1
+    drop_rate: float = 0.0  # of DART, with XGBoost's weights and half of the rounds skipped
+    custom: bool = False  # whether `mse` is given as a Python function
     feature_fraction: float = 1.0
     rising_columns: int = 0  # the first so many are constrained to be monotone
     weights: bool = False
@@ -56,6 +58,8 @@ class Settings:
             "vector_leaves": self.vector_leaves,
             "subsample": self.subsample < 1.0,
             "goss": self.goss,
+            "dart": self.drop_rate > 0.0,
+            "custom": self.custom,
             "feature_fraction": self.feature_fraction < 1.0,
             "monotone": self.rising_columns > 0,
             "weights": self.weights,
@@ -169,6 +173,10 @@ def with_vector_leaves(name: str, table: Table, trees: int) -> Case:
 LEAFWISE = Settings(grower="leafwise", depth=64)
 LIGHTGBMS = ("lightgbm-quantized", "lightgbm")
 LEAFWISE_PEERS = ("hessboost", "bonsai-cpp", *LIGHTGBMS)
+RANKING = Settings("lambdarank")
+RANKING_PEERS = ("hessboost", "xgboost", *LIGHTGBMS)
+LONG_QUERIES = replace(MEDIUM, label="grades", query_rows=6_000, held_out=300_000)
+DART = Settings(drop_rate=0.1)
 
 LEARNER = Suite(
     "learner",
@@ -180,6 +188,10 @@ LEARNER = Suite(
         *small_and_large("oblivious", Settings(grower="oblivious"), ("catboost",)),
         *small_and_large("goss", Settings(goss=True), ("bonsai-cpp", *LIGHTGBMS)),
         *small_and_large("tweedie", Settings("tweedie"), ("hessboost", *LIGHTGBMS), "claims"),
+        *small_and_large("lambdarank", RANKING, RANKING_PEERS, "grades"),
+        Case("lambdarank-long", LONG_QUERIES, RANKING, (OURS, *RANKING_PEERS)),
+        *small_and_large("dart", DART, ("hessboost", "bonsai-cpp", "xgboost", "lightgbm")),
+        *small_and_large("custom", Settings(custom=True), ("hessboost", "lightgbm")),
         with_vector_leaves("vector-large", Generated(100_000, 16, "26 classes"), trees=30),
     ),
 )
@@ -299,9 +311,11 @@ OBJECTIVE_OF_TASK = {
 
 
 def suites_with(folder: Path) -> list[Suite]:
-    """All suites and that of the folder's tables. Its `letter`, of 26 classes, joins `learner`."""
+    """All suites and that of the folder's tables. Its `letter` and `rank_small` join `learner`."""
     path = folder / "letter.parquet"
     more = [with_vector_leaves("vector-letter", Parquet(path), trees=100)] if path.exists() else []
+    if (path := folder / "rank_small.parquet").exists():
+        more.append(Case("lambdarank-real", RankedParquet(path), RANKING, (OURS, *RANKING_PEERS)))
     learner = replace(LEARNER, cases=(*LEARNER.cases, *more))
     return [*(learner if suite is LEARNER else suite for suite in SUITES), real_tables(folder)]
 

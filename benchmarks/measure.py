@@ -46,8 +46,20 @@ class Result:
     device_bytes: int | None
 
 
-def loss(settings: Settings, y: Array, predicted: Array) -> float:
+def ndcg(y: Array, predicted: Array, cutoff: int = 10) -> float:
+    """That of one query. Ties are lost."""
+    gains = 2.0**y - 1.0
+    discounts = 1.0 / np.log2(np.arange(min(len(y), cutoff)) + 2)
+    ideal = np.sort(gains)[::-1][:cutoff] @ discounts
+    return gains[np.lexsort((y, -predicted))][:cutoff] @ discounts / ideal if ideal else 1.0
+
+
+def loss(settings: Settings, data: Data, predicted: Array) -> float:
     """The objective's mean loss or deviance, by one formula for all libraries."""
+    y = data.y_test
+    if settings.objective == "lambdarank":  # 1 / NDCG@10, so that lower is better here too
+        ends = data.sizes_test.cumsum()[:-1]
+        return float(1.0 / np.mean(list(map(ndcg, np.split(y, ends), np.split(predicted, ends)))))
     if settings.objective == "softmax":
         of_true_class = predicted.reshape(len(y), -1)[np.arange(len(y)), y.astype(int)]
         return float(-np.log(np.maximum(of_true_class, 1e-15)).mean())
@@ -141,7 +153,7 @@ def measure(job: Job) -> Result:
         predict_seconds=best_time(predict, timed(predict)[0], job.patience * PREDICTION_SHARE),
         fit_seconds=best_time(lambda: adapter.fit(data), fit_seconds, job.patience),
         peak_bytes=peak_bytes,
-        loss=loss(job.settings, data.y_test, predicted),
+        loss=loss(job.settings, data, predicted),
         trees=trees,
         depth=depth,
         version=adapter.version(),

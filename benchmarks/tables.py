@@ -33,6 +33,12 @@ class Data(NamedTuple):
     y_test: Array
     X_batch: Any
     levels: Array  # each column's number of categories, or 0
+    sizes: Array = np.zeros(0, int)  # of the queries, which are runs of rows
+    sizes_test: Array = np.zeros(0, int)
+
+    @property
+    def queries(self) -> Array:
+        return np.repeat(np.arange(len(self.sizes)), self.sizes)
 
     @property
     def n_classes(self) -> int:
@@ -126,6 +132,7 @@ LABELS: dict[str, Callable[[Generator, Array], Array]] = {
     "binary": lambda rng, score: 2.0 * score + rng.logistic(size=len(score)) > 0.0,
     "count": lambda rng, score: rng.poisson(np.exp(0.5 + 0.5 * score)),
     "claims": claims,
+    "grades": lambda rng, score: np.digitize(score + normal(rng, len(score)), [0, 1.2, 2.2, 3]),
     "26 classes": graded,
 }
 
@@ -160,6 +167,12 @@ def split(rng: Generator, X: Array, y: Array, n_train: int, n_batch: int) -> Dat
     return Data(X[:n_train], y[:n_train], weights, X[n_train:], y[n_train:], batch, levels)
 
 
+def query_sizes(rng: Generator, n_rows: int, mean: int) -> Array:
+    """Runs of rows, from half to one and a half times the mean."""
+    ends = rng.integers(mean // 2, mean * 3 // 2 + 1, 2 * n_rows // mean + 1).cumsum()
+    return np.diff([0, *ends[ends < n_rows], n_rows])
+
+
 def scaled(rows: int, scale: float) -> int:
     return max(min(rows, FEWEST_ROWS), round(rows * scale))
 
@@ -180,6 +193,7 @@ class Generated:
     fortran_order: bool = False
     sorted_rows: bool = False
     held_out: int = BATCH_ROWS
+    query_rows: int = 100
 
     def times(self, factor: float) -> Self:
         return replace(self, rows=round(self.rows * factor))
@@ -193,6 +207,8 @@ class Generated:
         if self.sorted_rows:
             X[:n_train, 0].sort()  # the columns are independent, so this is a sort of the rows
         data = split(rng, X, LABELS[self.label](rng, true_score(X)), n_train, n_test)
+        sizes = [query_sizes(rng, n_rows, self.query_rows) for n_rows in (n_train, n_test)]
+        data = data._replace(sizes=sizes[0], sizes_test=sizes[1])
         if self.fortran_order:
             return Data(*(np.asfortranarray(array) for array in data))
         return data
@@ -217,6 +233,21 @@ class Parquet:
         X, y = np.column_stack(columns)[rows], numbers(table["target"])[0][rows]
         n_batch = batch_rows(BATCH_ROWS, X.shape[1], scale)
         return split(rng, X, y, len(rows) * 4 // 5, n_batch)._replace(levels=np.array(levels))
+
+
+@dataclass(frozen=True)
+class RankedParquet(Parquet):
+    """A file of numbers with a `qid` column too. Every fifth query is held out."""
+
+    def build(self, scale: float) -> Data:
+        table = self.read()
+        queries = np.unique(table["qid"], return_inverse=True)[1]
+        rows, sizes = np.lexsort((queries, queries % 5 == 4)), np.bincount(queries)
+        is_held = np.arange(len(sizes)) % 5 == 4
+        X = np.column_stack([numbers(x)[0] for x in table.drop_columns(["target", "qid"]).columns])
+        y, n_batch = numbers(table["target"])[0], batch_rows(BATCH_ROWS, X.shape[1], scale)
+        data = split(np.random.default_rng(0), X[rows], y[rows], sizes[~is_held].sum(), n_batch)
+        return data._replace(sizes=sizes[~is_held], sizes_test=sizes[is_held])
 
 
 def numbers(column: Any) -> tuple[Array, int]:

@@ -4,7 +4,7 @@ from bonsai.reference.sampling import DROP_PURPOSE, stream, uniform
 
 from .harness.by_hand import about, fit
 
-ALL = {"dart_drop_rate": 1.0, "learning_rate": 0.5}
+ALL = {"dart_drop_rate": 1.0, "dart_skip_rate": 0.0, "learning_rate": 0.5}
 
 
 def dart(backend, **settings):
@@ -22,12 +22,12 @@ def test_new_trees_are_grown_without_the_dropped_ones_and_share_their_place(back
     assert rates(fitted) == about([first * 2 / 2.5, second * 2 / 2.5, 0.5 / 2.5])
 
 
-def test_the_gaps_between_dropped_rounds_are_geometric(backend):
-    # At a chance of ½, a draw below ½ skips no round, one below ¾ skips one, and so on.
-    draws = [uniform(stream(7, DROP_PURPOSE, round_index), 0) for round_index in (1, 2)]
-    assert draws[0] > 1 / 2  # the second round drops nothing
-    assert 1 / 2 < draws[1] < 3 / 4  # the third skips the first and drops the second
-    fitted = dart(backend, n_iters=3, dart_drop_rate=0.5, random_seed=7)
+def test_a_round_draws_whether_to_skip_and_then_the_gaps_between_its_drops(backend):
+    # At a chance of ½, a gap's draw below ½ spares no round, one below ¾ spares one, and so on.
+    second, third = (stream(0, DROP_PURPOSE, round_index) for round_index in (1, 2))
+    assert max(uniform(second, 0), uniform(second, 1)) < 1 / 2  # it skips, or would have dropped
+    assert uniform(third, 0) > 1 / 2 < uniform(third, 1) < 3 / 4  # it drops only the second round
+    fitted = dart(backend, n_iters=3, dart_drop_rate=0.5, dart_skip_rate=0.5, random_seed=0)
     assert [tree.right.value for tree in fitted.trees] == about([8, 8 - 4, 8 - 4])
     assert rates(fitted) == about([0.5, 0.5 * (1 / 1.5), 0.5 / 1.5])
 

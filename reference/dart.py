@@ -26,16 +26,18 @@ Shift = Callable[[list[Tree]], None]
 
 
 def dropped_rounds(params: Params, round_index: int) -> list[int]:
-    """Each earlier round by its own chance. Only the gaps between the dropped ones are drawn."""
+    """None if the round skips, or else each earlier one by its own chance. The gaps are drawn."""
     if params.dart_drop_rate == 0.0 or round_index == 0:
+        return []
+    key = stream(params.random_seed, DROP_PURPOSE, round_index)
+    if uniform(key, 0) < params.dart_skip_rate:
         return []
     chance = min(params.dart_drop_rate, MOST_DROPPED / float(round_index))
     log_kept = log(clamp(1.0 - chance, EPSILON, 1.0 - EPSILON))
-    key = stream(params.random_seed, DROP_PURPOSE, round_index)
     dropped: list[int] = []
     index = -1
     while True:
-        index += 1 + math.floor(log(1.0 - uniform(key, len(dropped))) / log_kept)
+        index += 1 + math.floor(log(1.0 - uniform(key, 1 + len(dropped))) / log_kept)
         if index >= round_index:
             return dropped
         dropped.append(index)

@@ -89,6 +89,9 @@ class Params:
     dart_drop_rate: float = setting(
         "booster.dart_drop_rate", 0.0, number(lambda x: 0.0 <= x <= 1.0, "from 0 to 1")
     )
+    dart_skip_rate: float = setting(
+        "booster.dart_skip_rate", 0.5, number(lambda x: 0.0 <= x < 1.0, "of 0 or more and below 1")
+    )
 
     grower: str = setting(
         "tree.grower",
@@ -203,6 +206,7 @@ def refuse_idle_settings(params: Params) -> None:
             "objective.name is logloss or softmax",
         ),
         "objective.top_ranks": (params.objective == "lambdarank", "objective.name is lambdarank"),
+        "booster.dart_skip_rate": (params.dart_drop_rate > 0.0, "booster.dart_drop_rate is set"),
         "tree.monotone_constraints": (
             params.objective != "softmax",
             "objective.name is not softmax",

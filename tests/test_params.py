@@ -24,6 +24,7 @@ CASES = {
     ),
     "objective.top_ranks": (5, {"objective.name": "lambdarank"}, [0, 2.5]),
     "booster.dart_drop_rate": (0.1, {}, [-0.1, 1.01]),
+    "booster.dart_skip_rate": (0.0, {"booster.dart_drop_rate": 0.1}, [-0.1, 1]),
     "booster.n_iters": (7, {}, [0, 2.5]),
     "booster.learning_rate": (0.3, {}, [0, 2.01]),
     "booster.random_seed": (2**64 - 1, {}, [-1, 2**64]),

@@ -49,6 +49,7 @@ class BonsaiEstimator(BaseEstimator, ABC):
     early_stopping_rounds: int = Params.early_stopping_rounds
     metrics: Any = Params.metrics
     dart_drop_rate: float = Params.dart_drop_rate
+    dart_skip_rate: float = Params.dart_skip_rate
 
     grower: str = Params.grower
     splitter: str = Params.splitter
