@@ -28,6 +28,12 @@ def draw_case(data, backend, fixed=None, **options):
     return data.draw(cases(avoided | (fixed or {}), **options))
 
 
+def assert_resumes(backend, case, first):
+    unbroken = case.with_params({"booster.n_iters": first + case.params["booster.n_iters"]})
+    resumed = replace(case, earlier=case.with_params({"booster.n_iters": first}))
+    assert_same_fit(backend, unbroken, resumed)
+
+
 def assert_same_fit(backend, case, other):
     __tracebackhide__ = True
     assert_same(Run(backend, case), Run(backend, other))
@@ -36,8 +42,17 @@ def assert_same_fit(backend, case, other):
 @few_examples
 @given(data=st.data(), seed=SEEDS)
 def test_the_order_of_the_rows_changes_nothing(backend, data, seed):
-    case = draw_case(data, backend, NO_SAMPLING)
+    objective = data.draw(st.sampled_from([name for name in OBJECTIVES if name != "lambdarank"]))
+    case = draw_case(data, backend, NO_SAMPLING | {"objective.name": objective})
     order = np.random.default_rng(seed).permutation(len(case.y))
+    assert_same_fit(backend, case, case.with_rows(order))
+
+
+@few_examples
+@given(data=st.data())
+def test_nor_does_the_order_of_the_queries_or_how_they_interleave(backend, data):
+    case = draw_case(data, backend, NO_SAMPLING | {"objective.name": "lambdarank"})
+    order = np.argsort(-case.arguments["group"], kind="stable")
     assert_same_fit(backend, case, case.with_rows(order))
 
 
@@ -150,6 +165,12 @@ def test_the_reference_loads_a_saved_model_and_predicts_the_same(backend, data):
 @given(data=st.data(), first=st.integers(1, 3))
 def test_a_resumed_fit_is_the_unbroken_one(backend, data, first):
     case = draw_case(data, backend, NO_EVALUATION).with_arguments(eval_set=None)
-    unbroken = case.with_params({"booster.n_iters": first + case.params["booster.n_iters"]})
-    resumed = replace(case, earlier=case.with_params({"booster.n_iters": first}))
-    assert_same_fit(backend, unbroken, resumed)
+    assert_resumes(backend, case, first)
+
+
+@few_examples
+@given(data=st.data(), first=st.integers(2, 5))
+def test_so_is_one_of_dart(backend, data, first):
+    fixed = NO_EVALUATION | {"booster.dart_drop_rate": 0.5, "booster.learning_rate": 0.3}
+    case = draw_case(data, backend, fixed).with_arguments(eval_set=None)
+    assert_resumes(backend, case, first)

@@ -34,6 +34,8 @@ STRIDE = 16  # rows partitioned, and cuts compared, at a time
 FEW_RANKS = 24  # categories that are sorted by insertion
 BYTE = 256  # categories from which a column has 16-bit codes; also the rungs of one scan
 CODES = 65_535  # the most categories of a column
+COUNTED = 128  # rows of a query that are sorted without merging
+SHIFTED = 2_048  # rows to which DART adds all dropped trees at a time
 CLASS_BLOCK = 256  # rows whose normalisers are computed together
 
 # Columns with few values are fused into one byte, if there are 64 rows for each possible leaf.
@@ -470,3 +472,22 @@ def test_metrics_of_a_set_of_several_shards(check, objective, metrics, weights):
     held_out = (case.X, case.y, case.arguments.get("sample_weight"), offsets)
     small = replace(case, X=case.X[:500], y=case.y[:500], arguments={"eval_set": [held_out]})
     check(small)
+
+
+def test_queries_of_every_size_up_to_10_000_rows(check):
+    sizes = [*range(1, 36), *around(COUNTED), *around(2 * COUNTED), 3 * COUNTED + 1, 10_000]
+    group = np.random.default_rng(0).permutation(np.repeat(np.arange(len(sizes)), sizes))
+    settings = {"objective": "lambdarank", "metrics": "ndcg,map@200", "top_ranks": 9}
+    case = make_case(len(group), 3, **settings)
+    offset = np.nan_to_num(case.X[:, 1]).round(1)  # hundreds of scores, each of them tied
+    held_out = case.X, case.y, None, offset, group
+    check(case.with_arguments(group=group, offset=offset, eval_set=[held_out]))
+
+
+@pytest.mark.parametrize("objective", ["mse", "softmax"])
+def test_dart_with_leaves_of_one_byte_and_of_two(check, objective):
+    settings = {"dart_drop_rate": 0.9, "dart_skip_rate": 0.0, "n_iters": 8, "objective": objective}
+    case = make_case(SHIFTED + 1, 4, vector_leaves=objective == "softmax", **settings)
+    large = {"tree.max_depth": 10, "tree.min_data_in_leaf": 2, "booster.n_iters": 1}
+    case = case.with_arguments(eval_set=[(case.X[:99].astype(np.float64), case.y[:99])])
+    assert len(check(replace(case, earlier=case.with_params(large)))[0].leaves) > BYTE // 2

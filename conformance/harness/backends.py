@@ -10,7 +10,7 @@ from unittest import SkipTest
 import pytest
 
 # All that a backend may declare in its `REFUSES`. "callable" stands for any Python function.
-MAY_REFUSE = {"tree.splitter": "exact", "booster.metrics": "callable"}
+MAY_REFUSE = {"tree.splitter": "exact", "booster.metrics": "callable", "objective.name": "callable"}
 THREAD_COUNTS = (1, 2, 3, 5)
 
 

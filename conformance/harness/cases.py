@@ -27,7 +27,7 @@ class Case:
 
     def with_rows(self, rows):
         """The same case, trained on these rows in this order."""
-        by_row = self.arguments.keys() & {"sample_weight", "offset"}
+        by_row = self.arguments.keys() & {"sample_weight", "offset", "group"}
         chosen = replace(self, X=np.asarray(self.X)[rows], y=self.y[rows])
         return chosen.with_arguments(**{name: self.arguments[name][rows] for name in by_row})
 

@@ -21,6 +21,25 @@ CLASSES = (["no", "yes", "é", "", "a\nb"], [7, -1, 0, 3, 1], [0.5, 0.25, -2.0, 
 PRECISIONS = st.sampled_from([np.float64, np.float32])
 
 
+class Function:
+    """An objective whose `repr` is its source, so that a failure's script can repeat it."""
+
+    def __init__(self, gradient, hessian):
+        self.source = f"lambda y, F: ({gradient}, {hessian})"
+
+    def __call__(self, y, scores):
+        return eval(self.source)(y, scores)
+
+    def __repr__(self):
+        return self.source
+
+
+FUNCTIONS = (
+    Function("np.subtract(F, y).clip(-1e99, 1e99)", "np.where(np.less(F, y), 3.0, 0.7)"),
+    Function("np.sign(np.subtract(F, y)).tolist()", "np.less(y, 0.5) * np.float32(0.1)"),
+)
+
+
 def examples(share=1.0):
     """The settings of a test that tries this share of the cases that `--effort` asks for."""
     profile = settings.get_profile("gate")
@@ -59,7 +78,8 @@ def classes(objective):
 
 
 def metrics(objective):
-    return st.lists(among(*SUITABLE[objective]), min_size=1, max_size=3, unique=True)
+    names = [*SUITABLE[objective], *["ndcg@1", "map@3"] * (objective == "lambdarank")]
+    return st.lists(among(*names), min_size=1, max_size=3, unique=True)
 
 
 def directions(X, ordered):
@@ -89,12 +109,17 @@ PARAMETERS = {
     "objective.classes": lambda X, p: only_if(
         p["objective.name"] in ("logloss", "softmax"), sometimes(classes(p["objective.name"]))
     ),
+    "objective.top_ranks": lambda X, p: only_if(
+        p["objective.name"] == "lambdarank", among(None, 1, 3, 1000)
+    ),
     "data.categorical": lambda X, p: category_columns(X),
     "booster.n_iters": lambda X, p: among(1, 2, 3, 4, 6),
     "booster.learning_rate": lambda X, p: among(1.0, 0.3, 0.5, None, 2.0),
     "booster.random_seed": lambda X, p: sometimes(st.integers(0, 2**64 - 1)),
     "booster.early_stopping_rounds": lambda X, p: sometimes(among(1, 2)),
     "booster.metrics": lambda X, p: sometimes(metrics(p["objective.name"])),
+    "booster.dart_drop_rate": lambda X, p: sometimes(among(1.0, 0.5)),
+    "booster.dart_skip_rate": lambda X, p: only_if("booster.dart_drop_rate" in p, among(0.0, None)),
     "tree.grower": lambda X, p: among(None, "depthwise"),
     "tree.splitter": lambda X, p: among(None, "histogram", "exact"),
     "tree.max_depth": lambda X, p: among(1, 2, 3, 4, None, 64),
@@ -172,17 +197,21 @@ def cases(draw, fixed=None, label_kinds=None, weighted=None, sizes=SIZES, widths
     weights = kind_of(tables.WEIGHTS)
     weight_kind = draw({None: sometimes(weights), True: weights, False: st.none()}[weighted])
     offset_kind = draw(offset_kinds(params))
+    group_kind = draw(only_if(params["objective.name"] == "lambdarank", kind_of(tables.GROUPS)))
+    if params["objective.name"] == "custom":
+        params["objective.name"] = draw(among(*FUNCTIONS))
 
     def labelled(rows):
         X = tables.in_precision(everything[rows], draw(PRECISIONS))
-        extras = [kind and tables.draw(kind, rng, len(X)) for kind in (weight_kind, offset_kind)]
+        kinds = weight_kind, offset_kind, group_kind
+        extras = [kind and tables.draw(kind, rng, len(X)) for kind in kinds]
         return draw(in_any_layout(X)), y[rows], *extras
 
-    X, labels, weight, offset = labelled(slice(n_rows))
+    X, labels, weight, offset, group = labelled(slice(n_rows))
     needs_a_set = params.keys() & {"booster.early_stopping_rounds", "booster.metrics"}
     n_sets = draw(st.integers(1 if needs_a_set else 0, 2))
     eval_set = [labelled(slice(n_rows, None)) for _ in range(n_sets)] or None
-    arguments = {"sample_weight": weight, "offset": offset, "eval_set": eval_set}
+    arguments = {"sample_weight": weight, "offset": offset, "group": group, "eval_set": eval_set}
     given = {name: value for name, value in arguments.items() if value is not None}
     return Case(params, X, labels, given, draw(queries(rng, everything, params)))
 

@@ -59,6 +59,19 @@ LABELS = {
         "a rare and an absent class": lambda rng, signal: graded(signal, [-1.2, 0.0, 0.0, 0.5]),
     },
     **dict.fromkeys(("mae", "huber", "quantile"), REAL_LABELS | EXTREME_LABELS),
+    "lambdarank": {
+        "five grades": lambda rng, signal: graded(signal, [-0.5, 0.0, 0.5, 1.0]),
+        "few relevant": lambda rng, signal: graded(signal, [0.8]),
+        "all grades": lambda rng, signal: graded(signal, np.linspace(-1.5, 1.5, 31)),
+    },
+    "custom": REAL_LABELS | EXTREME_LABELS,
+}
+
+GROUPS = {
+    "one query": lambda rng, n: np.zeros(n),
+    "runs": lambda rng, n: np.arange(n) // 7,
+    "scattered": lambda rng, n: rng.integers(-2, 2, n) / 2,
+    "many of one row": lambda rng, n: rng.geometric(0.2, n),
 }
 
 WEIGHTS = {

@@ -16,7 +16,7 @@ pytestmark = pytest.mark.selftest
 
 def test_every_parameter_and_objective_has_a_strategy():
     assert set(PARAMETERS) == set(params.FIELDS)
-    assert set(OBJECTIVES) == set(params.OBJECTIVES)
+    assert set(OBJECTIVES) == {*params.OBJECTIVES, *params.SUPPLIED}
 
 
 def test_most_cases_split_and_every_parameter_is_drawn():
