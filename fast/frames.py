@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from bonsai.fast.levels import EXACT_INTEGERS, Read, from_levels, from_numpy
 from bonsai.fast.table import Frame, decoded
 from bonsai.reference.forest import Column
-from bonsai.reference.schema import Field, is_by_name
+from bonsai.reference.schema import Field, is_by_name, names_as_saved
 from bonsai.reference.table import check_shape
 
 TEXTS: Final = (nw.String, nw.Categorical, nw.Enum)
@@ -24,7 +24,7 @@ TEXTS: Final = (nw.String, nw.Categorical, nw.Enum)
 def read_frame(X: Any, columns: tuple[Column, ...]) -> Frame:
     """The table. A column that the model's `columns` do not want is left unread, as if empty."""
     given = list(named_columns(X))
-    names = [name for name, _ in given]
+    names = names_as_saved([name for name, _ in given], columns)
     if columns and is_by_name(names, columns):
         by_name = {column.name: column for column in columns}
         wanted = [by_name[name].kind if name in by_name else None for name in names]
@@ -32,7 +32,7 @@ def read_frame(X: Any, columns: tuple[Column, ...]) -> Frame:
         wanted = [columns[i].kind if i < len(columns) else "number" for i in range(len(names))]
     check_shape((len(X), len(wanted) - wanted.count(None)))
     arrays, fields = [], []
-    for (name, native), kind in zip(given, wanted, strict=True):
+    for name, (_, native), kind in zip(names, given, wanted, strict=True):
         try:
             array, field = read_column(native, kind == "category") if kind else unread(len(X))
         except ValueError as problem:

@@ -133,6 +133,14 @@ def is_unnamed(columns: tuple[Column, ...]) -> bool:
     return all(column.name == default_name(i) for i, column in enumerate(columns))
 
 
+def names_as_saved(names: list[str], columns: tuple[Column, ...]) -> list[str]:
+    """A table's names as the model has them. LightGBM saves a space as an underscore."""
+    if not any(column.reading in WIDENING for column in columns):
+        return names
+    lacking = {column.name for column in columns}.difference(names)
+    return [saved if (saved := name.replace(" ", "_")) in lacking else name for name in names]
+
+
 def positions_of(fields: Sequence[Field], columns: tuple[Column, ...]) -> list[int]:
     """Where the table has each of the model's columns. By name, others may lie between."""
     places = {field.name: position for position, field in enumerate(fields)}

@@ -13,12 +13,23 @@ if TYPE_CHECKING:
     from bonsai.estimators import BonsaiClassifier as BonsaiClassifier
     from bonsai.estimators import BonsaiRanker as BonsaiRanker
     from bonsai.estimators import BonsaiRegressor as BonsaiRegressor
-    from bonsai.exchange import load
+    from bonsai.exchange import export, load
     from bonsai.explaining.bridge import to_shap
     from bonsai.fast import Dataset, Model, train
 
 __version__ = "0.1.0"
-__all__ = ["Dataset", "EvalSet", "Metric", "Model", "Progress", "cv", "load", "to_shap", "train"]
+__all__ = [
+    "Dataset",
+    "EvalSet",
+    "Metric",
+    "Model",
+    "Progress",
+    "cv",
+    "export",
+    "load",
+    "to_shap",
+    "train",
+]
 # These are not in __all__, since they need scikit-learn.
 _ESTIMATORS = ("BonsaiClassifier", "BonsaiRanker", "BonsaiRegressor")
 
@@ -31,7 +42,7 @@ def __getattr__(name: str) -> Any:
     """Import on first use, so that `bonsai.reference` loads no NumPy and no extension."""
     if name in ("Dataset", "Model", "train"):
         return getattr(import_module("bonsai.fast"), name)
-    if name in ("load",):
+    if name in ("export", "load"):
         return getattr(import_module("bonsai.exchange"), name)
     if name == "cv":
         return import_module("bonsai.cross_validation").cv

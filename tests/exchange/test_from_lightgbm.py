@@ -95,6 +95,19 @@ def test_categories_keep_their_pandas_values(change, tmp_path):
     assert_float64_close(ours.pred_contribs(plain), theirs.predict(frame, pred_contrib=True))
 
 
+def test_a_frame_is_matched_though_lightgbm_saved_its_spaces_as_underscores(tmp_path):
+    frame, y = forestry()
+    frame.columns = ["height in m", "kind of_tree", "plot"]
+    theirs = by_lightgbm({}, frame, y)
+    assert_float64_close(imported(theirs, tmp_path).predict(frame), theirs.predict(frame))
+
+
+def test_a_ranker(tmp_path):
+    X, y = gappy()
+    theirs = by_lightgbm({"objective": "lambdarank"}, X, labels_for("softmax", y), group=[20] * 20)
+    assert_float64_close(imported(theirs, tmp_path).predict(X), theirs.predict(X))
+
+
 def test_the_codes_of_an_array_are_its_categories(tmp_path):
     X, y = coded()
     theirs = by_lightgbm({}, X, y, categorical_feature=[1, 2])

@@ -63,6 +63,12 @@ def test_several_targets(strategy, tmp_path):
     assert_float32_close(imported(theirs, tmp_path).predict(X), theirs.inplace_predict(X))
 
 
+def test_a_ranker(tmp_path):
+    X, y = gappy()
+    theirs = by_xgboost({"objective": "rank:ndcg"}, X, labels_for("softmax", y), group=[20] * 20)
+    assert_float32_close(imported(theirs, tmp_path).predict(X), theirs.inplace_predict(X))
+
+
 @pytest.mark.parametrize("case", ["logistic", "classes", "dart"])
 def test_contributions_are_xgboosts_though_it_counts_no_rows(case, tmp_path):
     (X, y), (params, labels) = gappy(), CASES[case]

@@ -153,6 +153,24 @@ def importance(model: Path, kind: str, as_json: bool) -> None:
 
 
 @bonsai.command()
+@options.model
+@click.option("--format", type=click.Choice(["onnx", "xgboost", "lightgbm"]), required=True)
+@click.option("--out", type=OUTPUT, required=True, help="The file to write.")
+def export(model: Path, format: str, out: Path) -> None:
+    """Write a model for ONNX Runtime, XGBoost or LightGBM.
+
+    \b
+      bonsai export --model m.json --format onnx --out m.onnx
+      bonsai export --model m.json --format lightgbm --out m.txt
+    """
+    from bonsai import export, load
+    from bonsai.cli.output import check_output
+
+    check_output(out, [model])
+    export(load(model), out, format)
+
+
+@bonsai.command()
 @click.option("--model", type=INPUT, help="The model to sum up.")
 @options.as_json
 def info(model: Path | None, as_json: bool) -> None:

@@ -4,6 +4,6 @@ Each `from_*` module has a `decode` and each `to_*` module an `encode`, between 
 file's content. The readers share `draft`, and the writers `adapt`.
 """
 
-from bonsai.exchange.formats import load
+from bonsai.exchange.formats import export, load
 
-__all__ = ["load"]
+__all__ = ["export", "load"]

@@ -17,7 +17,6 @@ from bonsai.reference.params import read_setting
 from bonsai.reference.parsing import integer, is_label
 
 MOST_TRIALS: Final = 2**29  # categories × splits on them. A few bytes can ask for a large set
-PLAIN_SCORE: Final = "mse"  # stands for an objective that has no link, and whose loss we lack
 
 
 class Draft(NamedTuple):
@@ -59,8 +58,8 @@ def objective_of(name: str, **settings: Any) -> Objective:
     """One of our objectives, by the checks of the parameters."""
     if name == "tweedie" and float(settings["tweedie_power"]) == 1.0:
         return Objective("poisson")
-    given = settings | {"name": name}
-    objective = Objective(**{key: read_setting(f"objective.{key}", x) for key, x in given.items()})
+    given = {key: read_setting(f"objective.{key}", x) for key, x in settings.items()}
+    objective = Objective(name, **given)
     check_count(objective)
     return objective
 

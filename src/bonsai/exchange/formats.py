@@ -2,14 +2,18 @@
 
 import os
 import re
-from typing import Final
+from importlib import import_module
+from typing import Any, Final
 
 from bonsai.exchange import from_lightgbm, from_xgboost
 from bonsai.fast import Model
 from bonsai.fast.model_file import decode as decode_our_own
 from bonsai.reference import model_file
 from bonsai.reference.forest import Forest
+from bonsai.reference.model import BaseModel
+from bonsai.reference.parsing import choice
 
+FORMATS: Final = ("onnx", "xgboost", "lightgbm")
 BLANK: Final = rb"(?:\xef\xbb\xbf)?\s*"  # what an editor may put first
 READERS: Final = {
     BLANK + rb'\{\s*"(?:learner|version)"': from_xgboost.decode,
@@ -24,6 +28,24 @@ LOOKALIKES: Final = {
     rb"\x08[\x03-\x1f]\x12": "it is ONNX, which bonsai writes but does not read",
     rb"\xff\xfe|\xfe\xff": "it is UTF-16; save it as UTF-8",
 }
+
+
+def export(model: Any, path: str | os.PathLike[str], format: str) -> None:
+    """Write a model, or a fitted estimator's, as `onnx`, `xgboost` (JSON) or `lightgbm` (text).
+
+    What the format cannot express is a `ValueError` that names it, and then nothing is written.
+    """
+    try:
+        writer = import_module(f"bonsai.exchange.to_{choice(*FORMATS)(format)}")
+    except ValueError as problem:
+        raise ValueError(f"format is {format!r:.60}, but {problem}") from None
+    fitted = getattr(model, "model_", model)
+    if not isinstance(fitted, BaseModel):
+        raise ValueError(f"model must be a model or a fitted estimator, not {type(model).__name__}")
+    try:
+        model_file.write_atomically(path, writer.encode(fitted.forest))
+    except ValueError as problem:
+        raise ValueError(f"cannot export the model as {format}: {problem}") from None
 
 
 def load(path: str | os.PathLike[str]) -> Model:

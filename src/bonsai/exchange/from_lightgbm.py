@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 
 from bonsai.exchange import note
 from bonsai.exchange.draft import (
-    PLAIN_SCORE,
     Draft,
     categories_of,
     checked,
@@ -33,14 +32,14 @@ from bonsai.reference.schema import NEAR_ZERO, default_name
 Lines = dict[str, str]
 Labels = dict[int, tuple[Category, ...]]
 
-OBJECTIVES: Final = {
+OBJECTIVES: Final = {  # `custom` has no link, and stands for any loss that we lack
     "regression": "mse",
     "regression_l1": "mae",
     "huber": "huber",
     "quantile": "quantile",
-    "fair": PLAIN_SCORE,
-    "mape": PLAIN_SCORE,
-    "custom": PLAIN_SCORE,
+    "fair": "custom",
+    "mape": "custom",
+    "custom": "custom",
     "binary": "logloss",
     "cross_entropy": "logloss",
     "multiclass": "softmax",
@@ -55,6 +54,7 @@ SETTINGS: Final = {  # an objective's setting, and the parameter that holds it, 
     "quantile": ("quantile_alpha", "alpha", "0.9"),
     "tweedie": ("tweedie_power", "tweedie_variance_power", "1.5"),
 }
+LAST_LINES: Final = ("end of parameters", "end of parser", "pandas_categorical:")
 
 # The bits of a split's `decision_type`. With neither of the last two, NaN counts as zero.
 BY_SET: Final = 1
@@ -65,8 +65,8 @@ NAN_IS_MISSING: Final = 8
 
 def decode(content: bytes) -> Forest:
     body, _, rest = content.decode("utf-8-sig").replace("\r\n", "\n").partition("\nend of trees")
-    tail = lines_of(rest, ":")
-    require("end of parameters" in tail, "it is cut off")
+    tail, last_line = lines_of(rest, ":"), rest.rstrip().rpartition("\n")[2]
+    require(last_line.startswith(LAST_LINES), "it is cut off, or something follows its end")
     head, *blocks = (lines_of(block, "=") for block in body.split("\nTree="))
     if "tree_sizes" in head:
         require(len(head["tree_sizes"].split()) == len(blocks), "it lacks some of its trees")

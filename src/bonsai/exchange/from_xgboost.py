@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 
 from bonsai.exchange import note
 from bonsai.exchange.draft import (
-    PLAIN_SCORE,
     Draft,
     categories_of,
     checked,
@@ -27,19 +26,20 @@ from bonsai.reference import limits
 from bonsai.reference.arithmetic import LARGEST_FLOAT32, log, to_float32
 from bonsai.reference.forest import Category, Column, Forest, Node, Objective
 from bonsai.reference.model_file import require
+from bonsai.reference.params import LOG_LINKED
 from bonsai.reference.parsing import items_of, to_number
 from bonsai.reference.schema import default_name
 
 Members = dict[str, Any]
 
-OBJECTIVES: Final = {
+OBJECTIVES: Final = {  # `custom` has no link, and stands for any loss that we lack
     "reg:squarederror": "mse",
     "reg:linear": "mse",
     "reg:absoluteerror": "mae",
     "reg:quantileerror": "quantile",
-    "reg:pseudohubererror": PLAIN_SCORE,
-    "reg:squaredlogerror": PLAIN_SCORE,
-    "binary:logitraw": PLAIN_SCORE,
+    "reg:pseudohubererror": "custom",
+    "reg:squaredlogerror": "custom",
+    "binary:logitraw": "custom",
     "binary:logistic": "logloss",
     "reg:logistic": "logloss",
     "multi:softprob": "softmax",
@@ -89,12 +89,13 @@ def read_objective(stored: Members, shape: Members, is_mended: bool) -> Objectiv
         objective = objective_of(name, quantile_alpha=alphas)
         if objective.n_outputs == n_targets and (is_mended or n_targets == 1):
             return objective
-        name = PLAIN_SCORE  # the columns stay as they come, even where they cross
-    require(n_targets == 1 or name in ("mse", "mae"), f"it has several targets under {theirs}")
+        name = "custom"  # the columns stay as they come, even where they cross
+    is_single = name in ("logloss", "lambdarank")
+    require(n_targets == 1 or not is_single, f"it has several targets under {theirs}")
+    settings = {}
     if name == "tweedie":
-        power = stored["tweedie_regression_param"]["tweedie_variance_power"]
-        return objective_of(name, tweedie_power=power)
-    return objective_of(name)._replace(n_targets=n_targets)
+        settings["tweedie_power"] = stored["tweedie_regression_param"]["tweedie_variance_power"]
+    return objective_of(name, **settings)._replace(n_targets=n_targets)
 
 
 def read_base(shape: Members, objective: Objective) -> list[float]:
@@ -109,7 +110,7 @@ def unlinked(value: float, objective: str) -> float:
     """A value in the label's scale as a raw score, or NaN if it has none."""
     if objective == "logloss":
         return log(value / (1.0 - value)) if 0.0 < value < 1.0 else math.nan
-    if objective in ("poisson", "gamma", "tweedie"):
+    if objective in LOG_LINKED:
         return log(value) if 0.0 < value < math.inf else math.nan
     return value
 
