@@ -11,7 +11,6 @@ from bonsai.fast.cuda.predict import CudaPredictor
 from bonsai.fast.cuda.table import Reader
 from bonsai.fast.data import Examples, Floats
 from bonsai.fast.protocol import Explainer, Loop, M, Report
-from bonsai.fast.unported import refuse_unported
 from bonsai.reference.forest import Forest
 from bonsai.reference.job import Job
 from bonsai.reference.params import FIELDS
@@ -25,7 +24,6 @@ class CudaBackend:
         self.index = index
 
     def fit(self, job: Job[Examples], loop: Loop[M], n_threads: int | None) -> M:
-        refuse_unported(job.plan.params, "cuda")
         for key, value in REFUSES.items():
             if getattr(job.plan.params, FIELDS[key].name) == value:
                 raise ValueError(f'{key} is {value!r}, which runs on the CPU; pass backend="cpu"')
@@ -37,7 +35,7 @@ class CudaBackend:
         self, plan: Plan, forest: Forest, examples: Examples, report: Report, n_threads: int | None
     ) -> dict[str, float]:
         with open_card(card_for(self.index, [examples.table])) as card:
-            rows = Rows(card, plan.objective, examples)
+            rows = Rows(card, plan, examples)
             start_at(forest, Reader(card, examples.table, plan.columns, n_threads), rows)
             return report(CudaMeasurer([rows]))
 

@@ -26,7 +26,7 @@ KERNEL(256) take_keys(Cells cells, i64 first_column, i64 n_columns, u8* keys) {
     i64 row = thread_number() / n_columns, column = thread_number() % n_columns;
     if (row >= cells.n_rows) return;
     i64 place = column * cells.n_rows + row;
-    if (cells.itemsize == 4) ((int*)keys)[place] = key_at<int>(cells, row, first_column + column);
+    if (cells.key_size == 4) ((int*)keys)[place] = key_at<int>(cells, row, first_column + column);
     else ((i64*)keys)[place] = key_at<i64>(cells, row, first_column + column);
 }
 
@@ -80,13 +80,13 @@ DEVICE void cut_column(const Key* keys, i64 n, i64 max_bin, double* cuts, u32* l
 }
 
 /* A block for each sorted column that `is_wanted`. Each has `room` for its cuts. */
-KERNEL(256) quantile_cuts(const u8* keys, i64 itemsize, i64 n_rows, i64 max_bin,
+KERNEL(256) quantile_cuts(const u8* keys, i64 key_size, i64 n_rows, i64 max_bin,
                           const u8* is_wanted, i64 room, double* cuts) {
     __shared__ u32 least_fitting;
     i64 column = blockIdx.x;
     if (!is_wanted[column]) return;
-    keys += column * n_rows * itemsize, cuts += column * room;
-    if (itemsize == 4) cut_column((const int*)keys, n_rows, max_bin, cuts, &least_fitting);
+    keys += column * n_rows * key_size, cuts += column * room;
+    if (key_size == 4) cut_column((const int*)keys, n_rows, max_bin, cuts, &least_fitting);
     else cut_column((const i64*)keys, n_rows, max_bin, cuts, &least_fitting);
 }
 

@@ -40,6 +40,14 @@ class Cuts:
         bins: NDArray[np.int64] = cells - self.starts[features]
         return bins
 
+    def serve(self, nodes: NDArray[Any]) -> bool:
+        """Whether every threshold of these nodes lies between two bins."""
+        splits = nodes[(nodes["feature"] >= 0) & (nodes["category_set"] < 0)]
+        cells = self.starts[splits["feature"]] + self.last_bins(
+            splits["feature"], splits["threshold"]
+        )
+        return np.array_equal(self.thresholds[cells], splits["threshold"])
+
 
 def pairs(first: NDArray[Any], second: Floats) -> NDArray[np.complex128]:
     """Numbers that NumPy orders by their first part, and then by their second."""

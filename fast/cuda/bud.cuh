@@ -116,12 +116,6 @@ struct Candidate {
 };
 SIZE_OF(Candidate, 24);
 
-struct Rank {
-    double ratio;
-    i64 code;
-};
-SIZE_OF(Rank, 16);
-
 /* As much of a level as there is room for histograms: up to `n_slots` buds, from `offset` on. */
 struct Batch {
     i64* histograms;       /* [slot][plane][cell] */

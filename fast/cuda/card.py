@@ -166,7 +166,7 @@ def open_card(index: int | None) -> Iterator[Card]:
 def too_little_memory(index: int) -> MemoryError:
     return MemoryError(
         f"card {index} has too little free memory: a fit needs a byte a cell, with the columns "
-        "rounded up to a multiple of 32, 30 to 70 bytes a row, and up to 0.5 GB of histograms. "
+        "rounded up to a multiple of 32, 30 to 120 bytes a row, and about 0.5 GB of histograms. "
         f'Free some, choose another card with backend="cuda:N", {driver.OR_CPU}'
     )
 

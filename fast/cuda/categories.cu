@@ -31,26 +31,6 @@ DEVICE int leader_of(const Growth& growth, const Batch& batch, Team team, Featur
     return best_in_block(own).place;
 }
 
-DEVICE void put_in_order(Rank* ranks, int n, int low, int high) {
-    if (high >= n) return;
-    Rank a = ranks[low], b = ranks[high];
-    if (b.ratio < a.ratio || (b.ratio == a.ratio && b.code < a.code))
-        ranks[low] = b, ranks[high] = a;
-}
-
-/* A block's bitonic sort. All its exchanges put the lesser first, so `n` may be any number. */
-DEVICE void sort_ranks(Rank* ranks, int n) {
-    for (int run = 1; run < n; run *= 2) {
-        for (int gap = run; gap > 0; gap /= 2) {
-            for (int pair = threadIdx.x; pair < n; pair += blockDim.x) {
-                int low = 2 * pair - (pair & (gap - 1));
-                put_in_order(ranks, n, low, gap == run ? low ^ (2 * run - 1) : low + gap);
-            }
-            __syncthreads();
-        }
-    }
-}
-
 /* `ranking`, with a block for each team and each of the `listed` features. */
 KERNEL(128) rank_categories(Growth growth, Batch batch, const int* listed, i64 n_listed) {
     __shared__ int n_ranked;

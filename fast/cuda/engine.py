@@ -1,16 +1,23 @@
 """The CUDA engine. `bonsai.reference.boosting.Engine` says what it owes."""
 
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
 from bonsai.fast.cuda.binning import bin_evaluation_set, bin_training_set
 from bonsai.fast.cuda.card import Card
 from bonsai.fast.cuda.grow import Grower
 from bonsai.fast.cuda.metrics import CudaMeasurer
+from bonsai.fast.cuda.nodes import nodes_of
 from bonsai.fast.cuda.objectives import Rows
 from bonsai.fast.cuda.predict import Walk, start_scores, walker_for
 from bonsai.fast.cuda.table import Reader
 from bonsai.fast.cuda.walker import Walker
-from bonsai.fast.data import Examples
+from bonsai.fast.data import Examples, read_matrix, shaped
 from bonsai.reference.base_score import Term
-from bonsai.reference.forest import Forest, Tree
+from bonsai.reference.custom import GRADIENTS, HESSIANS
+from bonsai.reference.forest import Column, Forest, Tree
 from bonsai.reference.job import Job
 
 
@@ -24,7 +31,7 @@ class CudaEngine(CudaMeasurer):
         training_bins, self.cuts = bin_training_set(self.readers[0], self.plan)
         self.bins = [training_bins]
         self.bins += [bin_evaluation_set(one, self.plan, self.cuts) for one in self.readers[1:]]
-        self.rows = [Rows(card, self.plan.objective, one) for one in sets]
+        self.rows = [Rows(card, self.plan, one, learns=i == 0) for i, one in enumerate(sets)]
         super().__init__(self.rows[1:])
 
     def mean(self, term: Term, base: float, output: int) -> float:
@@ -42,15 +49,44 @@ class CudaEngine(CudaMeasurer):
     def grow(self, round_index: int, outputs: range) -> Tree:
         return self.grower.grow(round_index, outputs)
 
+    def labels_and_scores(self) -> tuple[Any, Any]:
+        rows = self.rows[0]
+        return rows.examples.labels.T, shaped(rows.scores.read(np.float64).reshape(-1, rows.n_rows))
+
+    def supply(self, gradients: Any, hessians: Any) -> None:
+        rows, width = self.rows[0], self.plan.objective.n_outputs
+        slopes = read_matrix(gradients, GRADIENTS, rows.n_rows, width)
+        rows.supplied.write(slopes)
+        rows.supplied.write(read_matrix(hessians, HESSIANS, rows.n_rows, width), slopes.nbytes)
+
     def add(self, tree: Tree) -> None:
-        trees = Walker([tree], self.plan.objective.n_outputs, self.cuts.last_bins).on(self.card)
+        self.add_by_bins([tree])
+
+    def shift(self, trees: list[Tree]) -> None:
+        """Only the trees of an `init_model` can lack a cut, and need the tables themselves."""
+        if self.cuts.serve(nodes_of(trees)):
+            self.add_by_bins(trees)
+        else:
+            for reader, rows in zip(self.readers, self.rows, strict=True):
+                add_by_values(trees, self.plan.columns, reader, rows)
+
+    def add_by_bins(self, trees: list[Tree]) -> None:
+        laid_out = Walker(trees, self.plan.objective.n_outputs, self.cuts.last_bins).on(self.card)
         for bins, rows in zip(self.bins, self.rows, strict=True):
-            self.card.spread("add_trees_by_bins", rows.n_rows, trees, bins.struct, 1, rows.scores)
+            scene = laid_out, bins.struct, len(trees), rows.scores
+            self.card.spread("add_trees_by_bins", rows.n_rows, *scene)
 
 
 def start_at(forest: Forest, reader: Reader, rows: Rows) -> None:
     """`ScoredSet.start`."""
     start_scores(rows.card, forest, rows.offsets, rows.scores)
     if forest.trees:
-        walker = walker_for(forest, forest.trees, reader.table)
-        Walk(walker, reader).add(range(len(forest.trees)), rows.scores)
+        add_by_values(forest.trees, forest.columns, reader, rows)
+
+
+def add_by_values(
+    trees: Sequence[Tree], columns: Sequence[Column], reader: Reader, rows: Rows
+) -> None:
+    """`ScoredSet.add` for each tree."""
+    walker = walker_for(trees, rows.objective.n_outputs, columns, reader.table)
+    Walk(walker, reader).add(range(len(trees)), rows.scores)

@@ -56,8 +56,10 @@ DEVICE void divide_part(const Growth& growth, int index, i64 output) {
     Sums left = part.left, right = sums_minus(part.sums, left);
     double middle = bud.gain > 0.0 ? (value(left) + value(right)) / 2.0 : value(part.sums);
     int direction = growth.features[bud.fork.feature].direction;
-    part_of(growth, bud.fork.left, output) = {left, {}, child_bounds(part.bounds, middle, -direction)};
-    part_of(growth, bud.fork.left + 1, output) = {right, {}, child_bounds(part.bounds, middle, direction)};
+    Bounds left_bounds = child_bounds(part.bounds, middle, -direction);
+    Bounds right_bounds = child_bounds(part.bounds, middle, direction);
+    part_of(growth, bud.fork.left, output) = {left, {}, left_bounds};
+    part_of(growth, bud.fork.left + 1, output) = {right, {}, right_bounds};
 }
 
 DEVICE Bud child_of(const Growth& growth, int index, int side) {

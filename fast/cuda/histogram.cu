@@ -80,7 +80,7 @@ KERNEL(1024) build_histograms(Growth growth, Batch batch, Bins bins) {
     clear_cells(SHARED_CELLS);
 
     Piece piece = batch.pieces[task.piece];
-    const u64* codes = (const u64*)byte_at(bins, 0, task.share * TILE) + threadIdx.x % THREADS_A_ROW;
+    const u64* codes = (const u64*)byte_at(bins, 0, task.share * TILE) + lane() % THREADS_A_ROW;
     const int* quantities = growth.derivatives + task.quantity * bins.n_rows;
     const int* order = batch.order + piece.begin;
     int n_rows = piece.end - piece.begin, stride = blockDim.x / THREADS_A_ROW;

@@ -1,6 +1,6 @@
 /* Twin of `reference/metrics.py`: each row's term. `summation.cu` then takes their mean. */
 
-/* `mean_loss` by the loss `kind`, of the `linked` values if they are given, or else of the scores. */
+/* `mean_loss` by the loss `kind`, of the `linked` values if given, or else of the scores. */
 KERNEL(256) take_losses(Rows rows, i64 kind, const double* settings, const double* linked,
                         double* terms) {
     i64 row = thread_number();
@@ -13,7 +13,8 @@ KERNEL(256) take_losses(Rows rows, i64 kind, const double* settings, const doubl
     }
     double total = 0.0;
     for (i64 output = 0; output < rows.n_outputs; output++) {
-        double value = linked ? linked[row * rows.n_outputs + output] : scores[output * rows.n_rows];
+        double value = scores[output * rows.n_rows];
+        if (linked) value = linked[row * rows.n_outputs + output];
         total += loss_of((int)kind, settings[output], value, label_at(rows, row, output));
     }
     terms[row] = total / to_float(rows.n_outputs);
@@ -33,7 +34,9 @@ KERNEL(256) take_hits(Rows rows, double* terms) {
 
 /* ---- `area_under_curve`. Each kernel has a thread for each of the `n` listed rows. ---- */
 
-DEVICE i64 score_key(const Rows& rows, int row) { return sort_key(bits_of(rows.scores[row] + 0.0)); }
+DEVICE i64 score_key(const Rows& rows, int row) {
+    return sort_key(bits_of(rows.scores[row] + 0.0));
+}
 
 KERNEL(256) take_score_keys(Rows rows, const int* negatives, i64 n, i64* keys) {
     if (thread_number() < n) keys[thread_number()] = score_key(rows, negatives[thread_number()]);

@@ -9,7 +9,7 @@ from bonsai.fast.cuda.objectives import Rows, vector
 from bonsai.fast.cuda.predict import as_predictions, linked
 from bonsai.fast.cuda.summation import Groups, only
 from bonsai.fast.objectives import kind_of, settings_of
-from bonsai.reference.monitor import ERRORS, Outcomes, loss_behind
+from bonsai.reference.monitor import ERRORS, Outcomes, cut_off, loss_behind
 from bonsai.reference.summation import unit_below
 
 
@@ -22,6 +22,8 @@ class CudaMeasurer:
 
     def measure(self, index: int, metric: str) -> float:
         rows = self.sets[index]
+        if rows.queries:
+            return rows.queries.measure(rows.struct, *cut_off(metric))
         if metric == "auc":
             return self.curve(rows).area()
         if metric == "accuracy":

@@ -8,6 +8,7 @@ struct Rows {
     const double* settings; /* [output] */
     double* scores;         /* [output][row] */
     double* normalisers;    /* under SOFTMAX, of the scores that the round began with */
+    double* supplied;       /* where no loss gives them: gradients, then hessians, like scores */
     i64 n_rows, n_targets, n_outputs, kind;
 };
 
@@ -36,9 +37,12 @@ KERNEL(256) normalise(Rows rows) {
 struct Derivatives { double gradient, hessian; };
 
 DEVICE Derivatives weighted_derivatives(const Rows& rows, i64 row, i64 output) {
-    double score = rows.scores[output * rows.n_rows + row];
+    i64 place = output * rows.n_rows + row, n_scores = rows.n_outputs * rows.n_rows;
+    double weight = weight_at(rows.weights, row);
+    if (rows.supplied)
+        return {rows.supplied[place] * weight, rows.supplied[n_scores + place] * weight};
+    double score = rows.scores[place], label = label_at(rows, row, output);
     if (rows.kind == SOFTMAX) score -= rows.normalisers[row];
-    double label = label_at(rows, row, output), weight = weight_at(rows.weights, row);
     return {gradient_of((int)rows.kind, rows.settings[output], score, label) * weight,
             hessian_of((int)rows.kind, rows.settings[output], score, label) * weight};
 }

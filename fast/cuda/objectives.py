@@ -4,27 +4,41 @@ import numpy as np
 
 from bonsai.fast.cuda.arguments import Struct
 from bonsai.fast.cuda.card import Buffer, Card
+from bonsai.fast.cuda.lambdarank import Queries
 from bonsai.fast.cuda.summation import Groups, only
 from bonsai.fast.data import Examples, Floats
 from bonsai.fast.objectives import kind_of, settings_of
+from bonsai.fast.queries import rows_by_query
 from bonsai.reference.base_score import Term
-from bonsai.reference.forest import Objective
 from bonsai.reference.objectives import Loss, loss_of
+from bonsai.reference.params import SUPPLIED
+from bonsai.reference.plan import Plan
 
 
 class Rows:
     """The training set or an evaluation set, with the raw scores of the trees so far."""
 
-    def __init__(self, card: Card, objective: Objective, examples: Examples) -> None:
-        self.card, self.objective, self.examples = card, objective, examples
+    def __init__(self, card: Card, plan: Plan, examples: Examples, learns: bool = False) -> None:
+        objective = plan.objective
+        self.card, self.objective, self.params, self.examples = (
+            card,
+            objective,
+            plan.params,
+            examples,
+        )
         self.n_rows = examples.n_rows
         self.weights = vector(card, examples.weights)
         self.offsets = vector(card, examples.offsets)
         self.scores = card.empty("double", objective.n_outputs * self.n_rows)
         self.whole = Groups(card, np.array([self.n_rows]))
         has_curvature = type(loss_of(objective)).hessian is not Loss.hessian
-        self.hessians_vary = has_curvature or self.weights is not None
+        is_supplied = objective.name in SUPPLIED
+        self.hessians_vary = has_curvature or is_supplied or self.weights is not None
         self.is_softmax = objective.name == "softmax"
+        self.supplied = card.empty("double", 2 * self.scores.size if learns and is_supplied else 0)
+        self.queries = None
+        if examples.queries is not None:
+            self.queries = Queries(card, examples, rows_by_query(examples.queries, examples.labels))
         self.struct = Struct(
             "Rows",
             labels=vector(card, examples.labels),
@@ -32,7 +46,8 @@ class Rows:
             offsets=self.offsets,
             settings=vector(card, settings_of(objective)),
             scores=self.scores,
-            normalisers=card.empty("double", self.n_rows) if self.is_softmax else None,
+            normalisers=card.empty("double", self.n_rows) if learns and self.is_softmax else None,
+            supplied=self.supplied if self.supplied.size else None,
             n_rows=self.n_rows,
             n_targets=objective.n_targets,
             n_outputs=objective.n_outputs,
@@ -43,6 +58,8 @@ class Rows:
         """Work out what the derivatives need of more scores than their own."""
         if self.is_softmax:
             self.card.spread("normalise", self.n_rows, self.struct)
+        if self.queries:
+            self.queries.set_derivatives(self.struct, self.params.top_ranks)
 
     def mean(self, term: Term, base: float, output: int) -> float:
         return self.mean_of(self.terms("take_terms", term, base, output))

@@ -103,7 +103,7 @@ DEVICE void walk(const Trees& trees, i64 begin, i64 end, const Row& row, Arrive 
     }
 }
 
-/* `advance` by some trees. The row's scores lie `stride` apart. A single one stays in a register. */
+/* `advance` by some trees. The row's scores lie `stride` apart. A lone one stays in a register. */
 template <class Row>
 DEVICE void advance(const Trees& trees, i64 begin, i64 end, const Row& row, double* scores,
                     i64 stride) {
@@ -131,8 +131,9 @@ KERNEL(PREDICTED_ROWS) add_trees(Trees trees, Cells cells, i64 is_staged, i64 be
                                  double* scores, i64 stride) {
     if (thread_number() >= cells.n_rows) return;
     scores += thread_number();
-    if (cells.itemsize == 4) advance(trees, begin, end, table_row<int>(cells, is_staged), scores, stride);
-    else advance(trees, begin, end, table_row<i64>(cells, is_staged), scores, stride);
+    auto add = [&](auto row) { advance(trees, begin, end, row, scores, stride); };
+    if (cells.key_size == 4) add(table_row<int>(cells, is_staged));
+    else add(table_row<i64>(cells, is_staged));
 }
 
 /* ScoredSet.add. Every row walks the trees, whether it was sampled or not. */
@@ -149,7 +150,7 @@ KERNEL(PREDICTED_ROWS) find_leaves(Trees trees, Cells cells, i64 is_staged, i64 
     auto note = [&](i64 tree, i64 place, Branch) {
         leaves[thread_number() * n_trees + tree] = (int)(place - trees.stems[tree].root);
     };
-    if (cells.itemsize == 4) walk(trees, 0, n_trees, table_row<int>(cells, is_staged), note);
+    if (cells.key_size == 4) walk(trees, 0, n_trees, table_row<int>(cells, is_staged), note);
     else walk(trees, 0, n_trees, table_row<i64>(cells, is_staged), note);
 }
 

@@ -18,7 +18,7 @@ from bonsai.fast.data import Floats
 from bonsai.fast.objectives import kind_of, link_kind_of
 from bonsai.fast.protocol import Leaves
 from bonsai.fast.table import Table
-from bonsai.reference.forest import Forest, Objective, Precision, Tree
+from bonsai.reference.forest import Column, Forest, Objective, Precision, Tree
 
 RUN_BYTES: Final = 1 << 27  # of a host table that are on the card at once
 STAGED_SCORES: Final = 1 << 23  # the most that wait to be asked for, unless one round has more
@@ -79,7 +79,8 @@ class CudaPredictor:
     def walk(self, table: Table, n_threads: int | None) -> Iterator["Walk"]:
         forest = self.forest
         if table.precisions not in self.walkers:
-            self.walkers[table.precisions] = walker_for(forest, forest.trees, table)
+            walker = walker_for(forest.trees, forest.objective.n_outputs, forest.columns, table)
+            self.walkers[table.precisions] = walker
         with open_card(card_for(self.index, [table])) as card:
             reader = Reader(card, table, forest.columns, n_threads)
             yield Walk(self.walkers[table.precisions], reader)
@@ -144,13 +145,15 @@ def as_predictions(values: Floats, n_rows: int) -> Floats:
     return values if len(values) == n_rows else values.reshape(n_rows, -1)
 
 
-def walker_for(forest: Forest, trees: Sequence[Tree], table: Table) -> Walker:
-    """Trees on the forest's columns, laid out for tables with the precisions of this one."""
+def walker_for(
+    trees: Sequence[Tree], n_outputs: int, columns: Sequence[Column], table: Table
+) -> Walker:
+    """Trees on these columns, laid out for tables with the precisions of this one."""
 
     def keys(features: NDArray[Any], thresholds: Floats) -> Integers:
-        return highest_keys(as_asked(thresholds, features, forest.columns, table), table.dtype)
+        return highest_keys(as_asked(thresholds, features, columns, table), table.dtype)
 
-    return Walker(trees, forest.objective.n_outputs, keys)
+    return Walker(trees, n_outputs, keys)
 
 
 def highest_keys(thresholds: Floats, dtype: np.dtype[Any]) -> Integers:

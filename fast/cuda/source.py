@@ -7,10 +7,10 @@ from typing import Any, Final, NamedTuple
 import numpy as np
 
 FILES: Final = (
-    *("../scalar.h", "warp.cuh", "table.cu", "binning.cu", "objectives.cu", "summation.cu"),
-    *("sampling.cu", "bud.cuh", "partition.cu", "derivatives.cu", "goss.cu", "histogram.cu"),
-    *("categories.cu", "split.cu", "splitter.cu", "grow.cu", "leaves.cu", "renewal.cu"),
-    *("predict.cu", "metrics.cu"),
+    *("../scalar.h", "warp.cuh", "block.cuh", "table.cu", "binning.cu", "objectives.cu"),
+    *("summation.cu", "sampling.cu", "bud.cuh", "partition.cu", "derivatives.cu", "goss.cu"),
+    *("histogram.cu", "categories.cu", "split.cu", "splitter.cu", "grow.cu", "leaves.cu"),
+    *("renewal.cu", "predict.cu", "metrics.cu", "lambdarank.cu"),
 )
 # A fused multiply-add rounds once where the reference rounds twice.
 OPTIONS: Final = ("--std=c++17", "--fmad=false")

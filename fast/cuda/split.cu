@@ -1,6 +1,6 @@
 /* Twin of `reference/split.py`: the best split of each team along each feature. */
 
-/* A feature as one team sees it. A number's bins are its own, and categories are in ranked order. */
+/* A feature as one team sees it. A number's bins are its own, and categories are ranked. */
 struct Axis {
     Team team;
     Feature feature;
@@ -16,9 +16,10 @@ DEVICE Axis axis_of(const Growth& growth, const Batch& batch, Team team, i64 ind
 }
 
 /* Histogram.up_to */
-DEVICE Sums* up_to(const Growth& growth, const Batch& batch, const Axis& axis, int bud, i64 output) {
-    i64 slot = bud - first_bud(growth, batch);
-    return batch.up_to + (slot * growth.n_outputs + output) * growth.n_cells + axis.feature.first_cell;
+DEVICE Sums* up_to(const Growth& growth, const Batch& batch, const Axis& axis, int bud,
+                   i64 output) {
+    i64 plane = (i64)(bud - first_bud(growth, batch)) * growth.n_outputs + output;
+    return batch.up_to + plane * growth.n_cells + axis.feature.first_cell;
 }
 
 /* A warp for each slot, feature and output, and a lane for each stretch of the bins. */
@@ -56,9 +57,11 @@ DEVICE Sums left_of(const Growth& growth, const Batch& batch, const Axis& axis, 
 
 /* The team's present rows in the bins up to this one, which may be -1. */
 DEVICE i64 n_up_to(const Growth& growth, const Batch& batch, const Axis& axis, int bin) {
+    if (bin < 0) return 0;
     i64 n = 0;
-    if (bin >= 0)
-        each_bud(growth, axis.team, [&](int bud) { n += up_to(growth, batch, axis, bud, 0)[bin].count; });
+    each_bud(growth, axis.team, [&](int bud) {
+        n += up_to(growth, batch, axis, bud, 0)[bin].count;
+    });
     return n;
 }
 
@@ -72,7 +75,7 @@ DEVICE int drawn_bin(const Growth& growth, const Batch& batch, const Axis& axis,
     };
     i64 n_filled = 0;
     for (int bin = lane(); bin < axis.n_bins; bin += WARP) n_filled += has_rows(bin);
-    i64 place = (i64)(draw * to_float(warp_sum(n_filled) - !has_missing));
+    i64 place = drawn_rung(draw, warp_sum(n_filled), has_missing);
     for (int first = 0;; first += WARP) {
         u32 filled = __ballot_sync(ALL_LANES, has_rows(first + lane()));
         u32 is_past = __ballot_sync(ALL_LANES, votes_before(filled) > place);
@@ -93,7 +96,7 @@ KERNEL(128) scan(Growth growth, Batch batch) {
 
     int begin = 0, end = axis.n_bins;
     if (growth.is_random && n_present > 0) {
-        double draw = uniform(mix(growth.buds[team.first].key, 3), index);
+        double draw = threshold_draw(growth.buds[team.first].key, index);
         begin = drawn_bin(growth, batch, axis, n_missing > 0, draw), end = begin + 1;
     }
     Best own = {};
@@ -118,7 +121,8 @@ KERNEL(128) scan(Growth growth, Batch batch) {
 
     if (threadIdx.x != 0) return;
     Candidate& found = candidate_of(growth, batch, team, index);
-    found.gain = best.merit, found.last_bin = best.place / 2, found.missing_left = !(best.place % 2);
+    found.gain = best.merit;
+    found.last_bin = best.place / 2, found.missing_left = !(best.place % 2);
     if (axis.ranking)
         found.gain = less_toll(growth, best.merit, found.leader, axis.n_bins + (n_missing > 0));
 }

@@ -12,7 +12,7 @@ DEVICE void withdraw_undrawn(u8* is_offered, i64 n_features, u64 key, double fra
     i64 n = 0;
     for (int feature = 0; feature < n_features; feature++)
         if (is_offered[feature]) deck[n++] = feature;
-    i64 size = lesser(greater(nearest_integer(fraction * to_float(n)), 1LL), n);
+    i64 size = lesser(sample_size(n, fraction), n);
     for (i64 place = 0; place < size; place++)
         deck[place + (i64)(uniform(key, place) * to_float(n - place))] = deck[place];
     for (i64 place = size; place < n; place++) is_offered[deck[place]] = false;

@@ -10,6 +10,7 @@ struct Cells {
     const int* kept;   /* the rows that count, or null if all do */
     const u8* narrow;  /* for each column, whether it is rounded to float32 */
     i64 n_rows, n_columns, row_stride, column_stride, itemsize;
+    i64 key_size; /* the itemsize, or 8 where a model reads float32 as float64 */
 };
 
 constexpr int FLOAT32_INFINITY = 0x7F800000;
@@ -45,8 +46,8 @@ DEVICE double value_at(const Cells& cells, i64 row, i64 column) {
     return cells.narrow[column] ? to_float32(value) : value;
 }
 
-/* A key is an integer of the table's itemsize that sorts as the value does. Both zeros have the key
- * 0, and every NaN has the largest. */
+/* A key is an integer of the table's `key_size` that sorts as the value does. Both zeros have the
+ * key 0, and every NaN has the largest. */
 template <class Key> DEVICE Key missing_key() { return (Key)(~0ULL >> (65 - 8 * sizeof(Key))); }
 template <class Key> DEVICE Key key_at(const Cells& cells, i64 row, i64 column) {
     if constexpr (sizeof(Key) == 4) {

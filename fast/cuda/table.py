@@ -43,11 +43,13 @@ class Reader:
         data: Pointer
         if self.is_resident:
             array = resident_array(self.table)
-            strides, first_row = array.strides, 0 if self.kept else rows.start
+            itemsize, strides = array.dtype.itemsize, array.strides
+            first_row = 0 if self.kept else rows.start
             data = Pointer("u8", array.data.ptr, array) + first_row * strides[0]
             data += group.start * strides[1]
         else:
-            strides = (len(group) * self.dtype.itemsize, self.dtype.itemsize)
+            itemsize = self.dtype.itemsize
+            strides = (len(group) * itemsize, itemsize)
             data = self.send(rows, group)
         return Struct(
             "Cells",
@@ -58,7 +60,8 @@ class Reader:
             n_columns=len(group),
             row_stride=strides[0],
             column_stride=strides[1],
-            itemsize=self.dtype.itemsize,
+            itemsize=itemsize,
+            key_size=self.dtype.itemsize,
         )
 
     def send(self, rows: range, group: range) -> Buffer:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from bonsai.fast.cuda.arguments import Struct
 from bonsai.fast.cuda.card import Card
-from bonsai.fast.cuda.nodes import NODE
+from bonsai.fast.cuda.nodes import nodes_of
 from bonsai.fast.cuda.source import CONSTANTS, dtype_of
 from bonsai.fast.data import Floats
 from bonsai.reference.forest import Tree
@@ -25,7 +25,7 @@ class Walker:
 
     def __init__(self, trees: Sequence[Tree], n_outputs: int, highest_keys: HighestKeys) -> None:
         self.n_outputs = n_outputs
-        nodes = np.frombuffer(b"".join(tree.packed for tree in trees), NODE)
+        nodes = nodes_of(trees)
         sizes = np.array([tree.n_nodes for tree in trees], np.int64)
         self.stems = np.empty(len(trees), STEM)
         self.stems["root"] = starts_of(sizes)

@@ -84,25 +84,3 @@ DEVICE void raise_by_warp(u64* largest, u64 x) {
 /* The bits of a magnitude sort as it does, so the largest is found by comparing integers. */
 DEVICE u64 size_bits(double x) { return (u64)bits_of(magnitude(x)); }
 DEVICE double unit_for(u64 largest) { return unit_below(from_bits((i64)largest)); }
-
-/* A merit, such as a gain, and the place that has it. Only one above 0 counts. */
-struct Best {
-    double merit;
-    int place;
-};
-
-/* For a thread that meets its places in rising order: of equal merits, the first stays. */
-DEVICE Best better(Best first, Best later) { return later.merit > first.merit ? later : first; }
-
-/* The greatest of all threads' merits, at the lowest place that has it. Call it once a block. */
-DEVICE Best best_in_block(Best own) {
-    __shared__ u64 merit;
-    __shared__ int place;
-    if (threadIdx.x == 0) merit = 0, place = 0x7FFFFFFF;
-    __syncthreads();
-    if (__ballot_sync(ALL_LANES, own.merit > 0.0)) raise_by_warp(&merit, size_bits(own.merit));
-    __syncthreads();
-    if (own.merit > 0.0 && size_bits(own.merit) == merit) atomicMin(&place, own.place);
-    __syncthreads();
-    return {from_bits((i64)merit), merit ? place : 0};
-}

@@ -1,5 +1,7 @@
 """Tables that are already on a card."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -56,6 +58,22 @@ def test_float64_meets_a_model_of_float32(cupy):
     predicted = model.predict(cupy.asarray(queries))
     assert len(set(predicted)) == len(set(labels))
     assert predicted.tobytes() == model.predict(narrow).tobytes()
+
+
+def test_a_dataset_its_subsets_and_declared_categories(cupy):
+    part = bonsai.Dataset(cupy.asarray(X), Y).subset(np.arange(5, 190))
+    for params in (FEW, FEW | {"data.categorical": [1]}):
+        model = bonsai.train(params, part, backend="cuda")
+        expected = bonsai.train(params, X[5:190], Y[5:190])
+        assert model.to_bytes() == expected.to_bytes()
+        assert model.evaluate(part) == expected.evaluate(X[5:190], Y[5:190])
+
+
+def test_float32_meets_a_model_that_reads_it_as_float64(cupy):
+    forest = bonsai.train(FEW, X * np.float64(1 - 1e-9), Y).forest
+    forest = replace(forest, columns=tuple(c._replace(reading="widened") for c in forest.columns))
+    predicted = bonsai.Model(forest, {}, "cuda").predict(cupy.asarray(X))
+    assert predicted.tobytes() == bonsai.Model(forest, {}).predict(X).tobytes()
 
 
 def test_labels_weights_and_offsets(cupy):

@@ -91,6 +91,8 @@ def test_a_model_holds_no_memory_on_the_card(machine):
     before = list(machine.allocated)
     model = fit()
     model.predict(table()[0])
+    stages = model.staged_predict(table()[0])
+    next(stages)
     assert machine.allocated == before
 
 

@@ -18,6 +18,15 @@ SETTINGS = [
     {"objective.name": "poisson", "tree.monotone_constraints": {0: 1}, "tree.max_depth": 14},
     {"objective.name": "huber", "sampler.name": "fisher_yates", "sampler.subsample": 0.5},
     {"objective.name": "quantile", "objective.quantile_alpha": 0.9},
+    {
+        "tree.grower": "leafwise",
+        "tree.max_leaves": 255,
+        "tree.max_depth": 64,
+        "sampler.name": "goss",
+    },
+    {"tree.grower": "oblivious", "tree.splitter": "random", "bins.max_bin": 10_000},
+    {"objective.name": "softmax", "tree.vector_leaves": True, "data.categorical": [1, 5]},
+    {"booster.dart_drop_rate": 0.3, "tree.node_feature_fraction": 0.5},
 ]
 
 

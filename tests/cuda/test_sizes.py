@@ -13,6 +13,7 @@ from .support import assert_same_as_cpu, awkward_table
 pytestmark = pytest.mark.usefixtures("cupy")
 
 DEEP = {"tree.min_data_in_leaf": 1, "tree.lambda_l2": 0, "booster.n_iters": 1}
+BOTH = ("cpu", "cuda")
 
 
 @pytest.mark.parametrize("objective", ["mse", "logloss"])
@@ -59,6 +60,84 @@ def test_levels_wider_than_the_room_for_histograms_or_than_a_guess(monkeypatch, 
     params = DEEP | {"tree.max_depth": 64, "objective.name": objective}
     model = assert_same_as_cpu(params, *awkward_table(200, 3))
     assert model.forest.trees[0].n_nodes > 140
+
+
+@pytest.mark.parametrize("grower", ["leafwise", "depthwise"])
+@pytest.mark.parametrize("n_slots", [3, 1000])
+def test_splits_that_max_leaves_undoes(monkeypatch, n_slots, grower):
+    monkeypatch.setattr(splitter, "LEVEL_BYTES", n_slots * 2 * 8 * 600)
+    params = DEEP | {"tree.grower": grower, "tree.max_depth": 64, "tree.max_leaves": 45}
+    X, y = awkward_table(400, 3)
+    model = assert_same_as_cpu(params | {"objective.name": "huber"}, X, y)
+    assert model.forest.trees[0].n_nodes == 2 * 45 - 1
+
+
+def test_an_oblivious_level_is_never_divided_into_batches(monkeypatch):
+    monkeypatch.setattr(splitter, "LEVEL_BYTES", 1)
+    params = DEEP | {"tree.grower": "oblivious", "tree.max_depth": 7}
+    model = assert_same_as_cpu(params, *awkward_table(300, 3))
+    assert model.forest.trees[0].n_nodes > 4 * CONSTANTS["WARP"]
+
+
+@pytest.mark.parametrize("max_bin", [255, 256, 8192, 8193, 65535])
+def test_features_of_a_byte_of_one_window_and_of_several(max_bin):
+    assert CONSTANTS["SHARED_CELLS"] == 8192
+    n_values = np.arange(max_bin + 9.0)
+    X = np.column_stack([n_values % 3, np.where(n_values < max_bin, n_values, np.nan)])
+    y = 9.0 * (n_values == max_bin - 1) + 2.0 * (n_values < 1) + n_values % 3 / 9999
+    model = assert_same_as_cpu(DEEP | {"bins.max_bin": max_bin}, X, y, eval_set=(X[-20:], y[-20:]))
+    assert {0, max_bin - 2} <= {node.threshold for node in model.forest.trees[0].nodes}
+
+
+@pytest.mark.parametrize("splitter_name", ["histogram", "random"])
+@pytest.mark.parametrize("n_categories", [32, 33, 129, 255, 256, 1000])
+def test_sets_of_several_words_and_rankings_longer_than_a_block(n_categories, splitter_name):
+    X, y = awkward_table(3 * n_categories, 2)
+    X[:, 1] = np.arange(len(y)) % n_categories
+    params = DEEP | {"data.categorical": [1], "tree.category_penalty": 0}
+    params |= {"tree.splitter": splitter_name}
+    model = assert_same_as_cpu(params, X, y + 9 * np.sin(X[:, 1] ** 2), eval_set=(X, y))
+    assert model.forest.trees[0].sets
+
+
+def test_more_outputs_than_the_lanes_of_a_warp():
+    X, y = awkward_table(140, 2)
+    X[:, 1] = np.arange(len(y)) % 7
+    params = DEEP | {"objective.name": "softmax", "tree.vector_leaves": True, "tree.max_depth": 2}
+    params |= {"data.categorical": [1], "sampler.name": "goss"}
+    assert_same_as_cpu(params, X, np.arange(len(y)) % 35)
+
+
+@pytest.mark.parametrize("top_ranks", [3, 1000])
+def test_queries_shorter_and_longer_than_a_block(top_ranks):
+    sizes = [1, 2, 31, 64, 65, 300]
+    X, y = awkward_table(sum(sizes), 2)
+    group, grades = np.repeat(range(len(sizes)), sizes), np.abs(y).round()
+    params = {"objective.name": "lambdarank", "objective.top_ranks": top_ranks}
+    params |= {"booster.metrics": ["ndcg", "map@70"]}
+    held_out = bonsai.EvalSet(X, grades, np.abs(y), group=group)
+    assert_same_as_cpu(params, X, grades, group=group, eval_set=held_out)
+
+
+def test_dart_drops_trees_whose_thresholds_are_no_cuts():
+    X, y = awkward_table(300, 3)
+    earlier = bonsai.train({"booster.n_iters": 2}, X * np.float32(1.1), y)
+    params = {"booster.dart_drop_rate": 0.9, "booster.n_iters": 3}
+    assert_same_as_cpu(params, X, y, init_model=earlier, eval_set=(X[:50], y[:50]))
+
+
+@pytest.mark.parametrize("is_resident", [False, True])
+def test_stages_and_leaves_in_several_runs(monkeypatch, cupy, is_resident):
+    monkeypatch.setattr(predict, "RUN_BYTES", 1_500)
+    monkeypatch.setattr(predict, "STAGED_SCORES", 2 * 3 * 200)
+    X, y = awkward_table(200, 4)
+    params = {"objective.name": "softmax", "booster.n_iters": 5, "tree.max_depth": 2}
+    expected, model = (
+        bonsai.train(params, X, np.abs(y).round() % 3, backend=name) for name in BOTH
+    )
+    rows = cupy.asarray(X) if is_resident else X
+    assert np.array_equal(model.predict_leaf(rows), expected.predict_leaf(X))
+    assert np.array_equal(list(model.staged_predict(rows)), list(expected.staged_predict(X)))
 
 
 def test_a_tree_of_the_greatest_depth():
