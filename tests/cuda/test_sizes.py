@@ -74,7 +74,7 @@ def test_splits_that_max_leaves_undoes(monkeypatch, n_slots, grower):
 
 def test_an_oblivious_level_is_never_divided_into_batches(monkeypatch):
     monkeypatch.setattr(splitter, "LEVEL_BYTES", 1)
-    params = DEEP | {"tree.grower": "oblivious", "tree.max_depth": 7}
+    params = DEEP | {"tree.grower": "oblivious", "tree.max_depth": 9}
     model = assert_same_as_cpu(params, *awkward_table(300, 3))
     assert model.forest.trees[0].n_nodes > 4 * CONSTANTS["WARP"]
 
