@@ -10,6 +10,7 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from adapters import ADAPTERS
 from cases import Case, Suite
@@ -93,23 +94,27 @@ def busy(core: int) -> Iterator[None]:
 
 
 def run_job(job: Job, python: Path) -> Result:
+    with busy(job.cores[0]) if job.cores else nullcontext():
+        return Result(**run_script(MEASURE, job, job.data, job.threads, python))
+
+
+def run_script(script: Path, job: object, folder: Path, threads: int, python: Path) -> Any:
     """Measure in a fresh process. Raises ChildProcessError with its last words if it fails."""
-    job_file, result_file = job.data / "job.pickle", job.data / "result.json"
+    job_file, result_file = folder / "job.pickle", folder / "result.json"
     job_file.write_bytes(pickle.dumps(job))
     # NumPy's linear algebra is not used, and its idle threads must not compete.
-    pools = {"OMP": job.threads, "RAYON": job.threads, "OPENBLAS": 1}
+    pools = {"OMP": threads, "RAYON": threads, "OPENBLAS": 1}
     variables = os.environ | {f"{pool}_NUM_THREADS": str(size) for pool, size in pools.items()}
     if python != Path(sys.executable):
         variables.pop("PYTHONPATH", None)  # it could lead C++ bonsai's `import bonsai` to us
-    with busy(job.cores[0]) if job.cores else nullcontext():
-        process = subprocess.run(
-            [python, MEASURE, job_file, result_file], env=variables, capture_output=True, text=True
-        )
+    process = subprocess.run(
+        [python, script, job_file, result_file], env=variables, capture_output=True, text=True
+    )
     if process.returncode:
         print(process.stderr, end="", file=sys.stderr)
         last_words = process.stderr.strip().rpartition("\n")[2]
         raise ChildProcessError(f"exit status {process.returncode}: {last_words}")
-    return Result(**json.loads(result_file.read_text()))
+    return json.loads(result_file.read_text())
 
 
 def take_turn(outcome: Outcome, library: str, options: Options) -> str:
