@@ -83,7 +83,7 @@ def expected_values(forks: list[Fork], chances: list[float], leaves: list[float]
 
 def stakes_of(forks: list[Fork], surprises: list[float], leaves: list[float]) -> list[float]:
     """For each split, the integral of reach · d(knowledge)/dt · (left mean − right mean)."""
-    stakes, chances, slopes, reach = ([0.0] * len(leaves) for _ in range(4))
+    stakes, chances, slopes, reach = [[0.0] * len(leaves) for _ in range(4)]
     n_points = (max([fork.n_columns for fork in forks], default=0) + 1) // 2
     for t, width in gauss_points(n_points):
         reach[0] = width  # each node's is the chance of coming there, times this
