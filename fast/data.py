@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from bonsai.fast.cache import Cache
 from bonsai.fast.queries import read_queries
+from bonsai.fast.sparse import is_sparse, read_sparse
 from bonsai.fast.table import Frame, Grid, Rows, Table, is_on_gpu
 from bonsai.reference import data, limits
 from bonsai.reference import table as listed
@@ -82,6 +83,8 @@ def read_table(X: Any, columns: tuple[Column, ...] = ()) -> Table:
         from bonsai.fast.frames import read_frame
 
         return read_frame(X, columns)
+    if is_sparse(X):
+        return read_sparse(X)
     listed.check_container(X)
     if is_on_gpu(X):
         from bonsai.fast.cuda.dlpack import borrow_table

@@ -1,6 +1,6 @@
 """From a table to its bins: sort each column for its cuts, share out the slots, and encode."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from types import ModuleType
 from typing import Any, Final, NamedTuple
 
@@ -29,9 +29,7 @@ def bin_table(
     kernels: ModuleType, crew: Any, table: Table, plan: Plan, cache: Cache
 ) -> tuple[Any, Wide]:
     """The table's codes, which no fit writes to. Each key names all that its result depends on."""
-    given_cuts = frozenset((feature, tuple(cuts)) for feature, cuts in plan.cuts.items())
-    rows = None if table.kept is None else table.kept.tobytes()
-    key = (kernels, plan.columns, rows, plan.params.max_bin, given_cuts)
+    key = key_of_cuts(kernels, table, plan)
     cuts, has_missing = cache.get(key, lambda: table_cuts(kernels, crew, table, plan))
     n_codes = [len(cuts[i]) + 1 + has_missing[i] for i in range(table.n_columns)]
     wide = {
@@ -50,6 +48,13 @@ def bin_table(
         return bins, wide_codes(kernels, crew, table, plan, wide)
 
     return cache.get((key, tuple(map(tuple, slots)), tuple(wide)), encode)
+
+
+def key_of_cuts(kernels: ModuleType, table: Table, plan: Plan) -> Hashable:
+    """All that the cuts depend on, among the fits that share a cache."""
+    given_cuts = frozenset((feature, tuple(cuts)) for feature, cuts in plan.cuts.items())
+    rows = None if table.kept is None else table.kept.tobytes()
+    return kernels, plan.columns, rows, plan.params.max_bin, given_cuts
 
 
 def table_cuts(

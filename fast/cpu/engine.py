@@ -9,7 +9,9 @@ from bonsai.fast.cpu.binning import bin_table
 from bonsai.fast.cpu.dart import KnownLeaves
 from bonsai.fast.cpu.exact import exact_splitter
 from bonsai.fast.cpu.scores import ScoredSet
+from bonsai.fast.cpu.sparse import is_best_left_sparse, sparse_splitter
 from bonsai.fast.data import Examples, read_matrix, shaped
+from bonsai.fast.sparse import Sparse
 from bonsai.reference.base_score import Term
 from bonsai.reference.custom import GRADIENTS, HESSIANS
 from bonsai.reference.forest import Forest, Tree
@@ -42,7 +44,9 @@ class CpuEngine:
                 params.random_seed, ROW_PURPOSE, table.n_rows, params.subsample, shuffles
             )
         partition = kernels.Partition(derivatives, sampler)
-        if params.splitter == "exact":
+        if isinstance(table, Sparse) and is_best_left_sparse(table, plan):
+            splitter = sparse_splitter(kernels, crew, table, plan, partition, job.training.cache)
+        elif params.splitter == "exact":
             splitter = exact_splitter(kernels, crew, table, plan, partition)
         else:
             bins, wide = bin_table(kernels, crew, table, plan, job.training.cache)

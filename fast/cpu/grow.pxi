@@ -157,7 +157,7 @@ cdef class Grower:
         cdef int index
         self.splitter.n_families = 0
         for index in range(self.batch_size):
-            self.splitter.plan_route(&self.batch[index].split, index, &self.routes[index])
+            self.splitter.plan_route(self.batch[index], index, &self.routes[index])
             self.bear_children(self.batch[index], shares_gain)
             self.note_family(self.batch[index], goes_on)
         self.crew.run(<Task>Grower.divide_shard, <void*>self, self.partition.n_shards)

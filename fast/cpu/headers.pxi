@@ -102,6 +102,8 @@ cdef extern from "vector.h" nogil:
     Floats max_within(Floats best, Floats x, Ints key, Ints low, Ints high)
     void keep_marked(const uint32_t* numbers, unsigned marks, uint32_t* kept)
     int count_marks(unsigned marks)
+    int count_bits(u64 word)
+    int lowest_bit(u64 word)
     Pair make_pair(i64 first, i64 second)
     u64 byte_shifted(u64 word, int place, int shift)
     void* disguised(void* address)

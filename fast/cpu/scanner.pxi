@@ -169,14 +169,14 @@ cdef class TileScanner(Splitter):
     cdef double threshold_between(self, int feature, i64 low, i64 high) noexcept nogil:
         return self.bins.cuts[self.bins.first_cuts[feature] + low - 1]
 
-    cdef void plan_route(self, const Split* split, int index, Route* route) noexcept nogil:
-        cdef Feature feature = self.bins.features[split.feature]
+    cdef void plan_route(self, const Bud* bud, int index, Route* route) noexcept nogil:
+        cdef Feature feature = self.bins.features[bud.split.feature]
         cdef uint8_t by_code[CODES]
         cdef int run
         if feature.slot < 0:
-            Splitter.plan_route(self, split, index, route)
+            Splitter.plan_route(self, bud, index, route)
             return
-        self.mark_left(split, by_code, CODES)
+        self.mark_left(&bud.split, by_code, CODES)
         route.codes = self.bins.column(feature.slot)
         if self.bins.slots[feature.slot].n_members == 1:
             memcpy(route.goes_left, by_code, CODES)

@@ -245,8 +245,9 @@ cdef class Splitter:
             for place in range(self.form.width if is_left else 0):
                 lefts[place] = sums_plus(lefts[place], sums_in(tally, self.form, place))
 
-    cdef void plan_route(self, const Split* split, int index, Route* route) noexcept nogil:
+    cdef void plan_route(self, const Bud* bud, int index, Route* route) noexcept nogil:
         """Say how the partition follows the split of node `index` of a batch."""
+        cdef const Split* split = &bud.split
         cdef i64 column = self.wide_column[split.feature]
         route.codes = self.sides
         route.goes_left[0], route.goes_left[1] = False, True

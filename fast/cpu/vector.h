@@ -113,6 +113,9 @@ VECTOR int count_marks(unsigned marks) {
 #endif
 }
 
+VECTOR int count_bits(u64 word) { return __builtin_popcountll(word); }
+VECTOR int lowest_bit(u64 word) { return __builtin_ctzll(word); }
+
 VECTOR Pair make_pair(i64 first, i64 second) { return (Pair){first, second}; }
 
 /* The byte that lies `place` bytes into the word in memory, shifted left: a rotation and a mask. */

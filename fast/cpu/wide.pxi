@@ -11,20 +11,24 @@ cdef enum:
     TALLY_ROWS = 128  # whose derivatives stay cached while each column of a bundle takes them
 
 
+cdef inline i64 code_among(const double* cuts, i64 n, double value) noexcept nogil:
+    """`bin_of` + 1, or 0 for a missing value."""
+    cdef i64 below = 0
+    while n > 1:
+        below += (cuts[below + n // 2 - 1] < value) * (n // 2)
+        n -= n // 2
+    return below + (n > 0 and cuts[below] < value) + (value == value)
+
+
 def encode_wide(const real[::1] values, const double[::1] cuts, uint16_t[::1] codes):
-    """Store `bin_of` + 1, or 0 for a missing value. Without cuts, the values are categories."""
-    cdef i64 row, n, below, n_cuts = -1 if cuts is None else len(cuts)
-    cdef double value
+    """Store the values' codes. Without cuts, the values are categories."""
+    cdef i64 row, n_cuts = -1 if cuts is None else len(cuts)
     with nogil:
         for row in range(values.shape[0]):
-            value, n, below = values[row], n_cuts, 0
             if n_cuts < 0:
-                codes[row] = <uint16_t>(value + 1 if value == value else 0)
-                continue
-            while n > 1:
-                below += (cuts[below + n // 2 - 1] < value) * (n // 2)
-                n -= n // 2
-            codes[row] = below + (n > 0 and cuts[below] < value) + (value == value)
+                codes[row] = <uint16_t>(values[row] + 1 if values[row] == values[row] else 0)
+            else:
+                codes[row] = code_among(&cuts[0], n_cuts, values[row])
 
 
 @cython.final
