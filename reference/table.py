@@ -51,12 +51,12 @@ def check_container(X: Any) -> None:
             "X is a data frame, but the reference takes arrays and lists of rows; "
             "bonsai.train(..., backend='reference') runs it on a frame"
         )
+    if hasattr(X, "toarray"):
+        raise ValueError("X is a sparse matrix, but bonsai takes dense data; pass X.toarray()")
     if isinstance(X, Mapping | str):
         raise ValueError(
             f"X is a {type(X).__name__}; pass a data frame, an array or a list of rows"
         )
-    if hasattr(X, "toarray"):
-        raise ValueError("X is a sparse matrix, but bonsai takes dense data; pass X.toarray()")
 
 
 def check_shape(shape: tuple[int, ...]) -> None:
