@@ -14,6 +14,7 @@ from bonsai.fast.cache import Cache
 from bonsai.fast.queries import read_queries
 from bonsai.fast.sparse import is_sparse, read_sparse
 from bonsai.fast.table import Frame, Grid, Rows, Table, is_on_gpu
+from bonsai.fast.targets import in_order
 from bonsai.reference import data, limits
 from bonsai.reference import table as listed
 from bonsai.reference.cells import precision_of
@@ -142,6 +143,7 @@ def read_vector(values: Any, allowed: Range, n_rows: int) -> Floats:
 
 def read_labels(y: Any, objective: Objective, n_rows: int) -> Floats:
     """One label a row, or with several targets a row of labels for each."""
+    y = in_order(y, objective.target_names)
     return read_matrix(y, data.label_range(objective), n_rows, objective.n_targets)
 
 

@@ -11,6 +11,7 @@ from bonsai.fast.data import Loaded, read_offsets, read_table, read_vector, with
 from bonsai.fast.data import read_labels as read_targets
 from bonsai.fast.queries import read_queries
 from bonsai.fast.table import Rows, is_on_gpu
+from bonsai.fast.targets import named
 from bonsai.reference import data
 from bonsai.reference.cells import as_list, kind_of
 from bonsai.reference.data import EvalSet
@@ -48,7 +49,7 @@ class Dataset(Loaded):
         _, y, sample_weight, offset, group = completed(EvalSet(X, y, sample_weight, offset, group))
         if sample_weight is not None:
             sample_weight = read_vector(sample_weight, data.WEIGHTS, table.n_rows)
-        self.y = None if y is None else frozen(read_labels(y, table.n_rows))
+        self.y = None if y is None else frozen(read_labels(y, table.n_rows), y)
         self.sample_weight = frozen(sample_weight)
         self.offset = frozen(read_offsets(offset, table.n_rows))
         self.group = None if group is None else frozen(read_queries(group, table.n_rows))
@@ -70,16 +71,16 @@ class Dataset(Loaded):
         part = shallow_copy(self)
         part.table, part.cache = self.table.subset(rows), Cache()
         part.y, part.sample_weight, part.offset, part.group = (
-            None if values is None else frozen(values[rows])
+            None if values is None else frozen(values[rows], values)
             for values in (self.y, self.sample_weight, self.offset, self.group)
         )
         return part
 
 
-def frozen(values: NDArray[Any] | None) -> NDArray[Any] | None:
-    """A copy that nobody can change."""
+def frozen(values: NDArray[Any] | None, source: Any = None) -> NDArray[Any] | None:
+    """A copy that nobody can change, with the names of the targets that `source` has."""
     if values is not None:
-        values = values.copy()
+        values = named(np.array(values, order="C"), data.target_names(source))
         values.setflags(write=False)
     return values
 

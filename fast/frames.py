@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from bonsai.fast.levels import EXACT_INTEGERS, Read, from_levels, from_numpy
 from bonsai.fast.table import Frame, decoded
+from bonsai.fast.targets import named
 from bonsai.reference.forest import Column
 from bonsai.reference.schema import Field, is_by_name, names_as_saved
 from bonsai.reference.table import check_shape
@@ -66,12 +67,13 @@ def named_columns(X: Any) -> Iterator[tuple[str, Any]]:
 def read_series(values: Any, name: str) -> NDArray[Any]:
     """A series or a table, as an array of numbers or else of objects. One column is a series."""
     if hasattr(type(values), "columns"):
-        found = [native for _, native in named_columns(values)]
+        found = list(named_columns(values))
         if not found:
             raise ValueError(f"{name} has no columns")
         if len(found) > 1:
-            return np.column_stack([read_series(column, name) for column in found])
-        values = found[0]
+            stacked = np.column_stack([read_series(column, name) for _, column in found])
+            return named(stacked, [heading for heading, _ in found])
+        ((_, values),) = found
     try:
         array, field = read_column(nw.to_native(values, pass_through=True), False)
     except ValueError as problem:

@@ -139,6 +139,11 @@ def count_targets(y: Any) -> int:
     return max(1, len(first)) if is_sequence(first) else 1
 
 
+def target_names(y: Any) -> tuple[str, ...]:
+    """The names of those columns, which only a reader of frames gives them."""
+    return tuple(getattr(y, "target_names", ()))
+
+
 def read_matrix(values: Any, allowed: Range, n_rows: int, width: int) -> list[list[float]]:
     """For each row, one number for each of `width` targets."""
     if width == 1:

@@ -22,9 +22,8 @@ def output_name(objective: Objective, output: int) -> str:
     """What one of several raw scores stands for."""
     if objective.name == "softmax":
         return f"class {quoted(objective.classes[output])}"
-    return (
-        f"target {output}" if objective.n_targets > 1 else f"quantile {objective.alpha_of(output)}"
-    )
+    noun = "target" if objective.n_targets > 1 else "quantile"
+    return f"{noun} {quoted(objective.output_keys[output])}"
 
 
 def tree_lines(forest: Forest, tree: Tree) -> Iterator[str]:

@@ -40,6 +40,7 @@ class Objective(NamedTuple):
     tweedie_power: float = 1.5
     classes: tuple[Category, ...] = ()  # the labels that 0, 1, ... stand for
     n_targets: int = 1  # the columns of y
+    target_names: tuple[str, ...] = ()  # theirs, if there are several and they had any
 
     @property
     def n_outputs(self) -> int:
@@ -47,6 +48,13 @@ class Objective(NamedTuple):
         if self.name == "softmax":
             return len(self.classes)
         return len(self.quantile_alpha) * self.n_targets
+
+    @property
+    def output_keys(self) -> list[Category]:
+        """What tells a regression's outputs apart: their quantiles, or their names or places."""
+        if self.name == "quantile" and self.n_targets == 1:
+            return list(self.quantile_alpha)
+        return list(self.target_names or range(self.n_targets))
 
     def alpha_of(self, output: int) -> float:
         return self.quantile_alpha[output % len(self.quantile_alpha)]

@@ -8,7 +8,7 @@ from typing import Any, Generic, Protocol, Self, TypeVar
 from bonsai.reference import limits
 from bonsai.reference.cells import is_sequence
 from bonsai.reference.classes import CLASSIFIERS, check_count, numbered
-from bonsai.reference.data import EvalSet, count_targets
+from bonsai.reference.data import EvalSet, count_targets, target_names
 from bonsai.reference.forest import Column, Forest, Objective
 from bonsai.reference.model import BaseModel
 from bonsai.reference.model_file import read_forest
@@ -98,7 +98,8 @@ def objective_of(params: Params, init: Forest | None, y: Any) -> Objective:
     classes = params.classes or (init.objective.classes if init else ())
     n_targets = 1 if params.objective in CLASSIFIERS else count_targets(y)
     settings = params.huber_delta, params.quantile_alpha, params.tweedie_power
-    objective = Objective(params.objective, *settings, classes, n_targets)
+    names = init.objective.target_names if init else target_names(y) if n_targets > 1 else ()
+    objective = Objective(params.objective, *settings, classes, n_targets, names)
     if init is not None:
         if n_targets != init.objective.n_targets:
             raise ValueError(

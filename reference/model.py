@@ -37,6 +37,11 @@ class BaseModel:
         objective = self.forest.objective
         return list(objective.classes or ((0, 1) if objective.name == "logloss" else ()))
 
+    @property
+    def target_names(self) -> list[str]:
+        """The names of several targets, in the order of the predictions, if `y` had any."""
+        return list(self.forest.objective.target_names)
+
     def dump(self) -> str:
         """The trees as text."""
         return dump(self.forest)

@@ -44,13 +44,18 @@ def encode(forest: Forest) -> bytes:
     document = {
         "format": FORMAT,
         "version": VERSION,
-        "objective": forest.objective._asdict(),
+        "objective": encode_objective(forest.objective),
         "columns": [encode_column(column) for column in forest.columns],
         "base_scores": forest.base_scores,
         "trees": [encode_tree(tree) for tree in forest.trees],
     }
     body = json.dumps(document, separators=(",", ":"), allow_nan=False).encode()[:-1]
     return body + seal(body)
+
+
+def encode_objective(objective: Objective) -> dict[str, Any]:
+    """Its fields, less `target_names` if there are none."""
+    return {key: x for key, x in objective._asdict().items() if (key, x) != ("target_names", ())}
 
 
 def encode_column(column: Column) -> dict[str, Any]:
@@ -126,12 +131,15 @@ def are_whole_rounds(trees: Sequence[Tree], n_outputs: int) -> bool:
 def decode_objective(stored: Objective) -> Objective:
     """The objective, by the checks of the parameters."""
     settings = {key: x for key, x in stored._asdict().items() if (key, x) != ("classes", [])}
-    n_targets = settings.pop("n_targets")
+    n_targets, names = settings.pop("n_targets"), settings.pop("target_names")
     require(type(n_targets) is int and n_targets > 0, "its number of targets is bad")
+    are_names = isinstance(names, list) and set(map(type, names)) == {str}
+    is_one_each = are_names and 1 < n_targets == len(names) == len(set(names))
+    require(names == () or is_one_each, "the names of its targets are bad")
     if stored.name == "custom":  # the function is not in the file, and no prediction needs it
         del settings["name"]
     checked = {key: read_setting(f"objective.{key}", x) for key, x in settings.items()}
-    objective = stored._replace(classes=())._replace(**checked)
+    objective = stored._replace(classes=(), target_names=tuple(names))._replace(**checked)
     require(objective.name in CLASSIFIERS or not objective.classes, "its objective has no classes")
     check_count(objective)
     return objective

@@ -126,7 +126,42 @@ def test_each_of_several_outputs_has_a_heading(cli, houses, flag, word):
     assert list(cli(line).table) == [f"{word}_0.1", f"{word}_0.9"]
     model = bonsai.train({"booster.n_iters": 2}, houses[["size"]], houses[["rooms", "price"]])
     model.save("m.json")
-    assert cli(line).table[f"{word}_1"].tolist() == model.predict(houses)[:, 1].tolist()
+    assert cli(line).table[f"{word}_price"].tolist() == model.predict(houses)[:, 1].tolist()
+    y = houses[["rooms", "price"]].to_numpy()
+    bonsai.train({"booster.n_iters": 2}, houses[["size"]], y).save("m.json")
+    assert list(cli(line).table) == [f"{word}_0", f"{word}_1"]
+
+
+def test_several_targets_are_fitted_and_measured_by_name(cli, houses):
+    cli(f"{FIT} --target rooms --valid train.parquet")
+    X, y = houses.drop(columns=["id", "price", "rooms"]), houses[["price", "rooms"]]
+    model = bonsai.train({"booster.n_iters": 5}, X, y)
+    assert Path("m.json").read_bytes() == model.to_bytes()
+    assert json.loads(cli("info --model m.json --json").out)["targets"] == ["price", "rooms"]
+    houses.rename(columns={"price": "a", "rooms": "b"}).to_csv("renamed.csv", index=False)
+    for options in (
+        "train.csv",
+        "train.csv --target rooms --target price",
+        "renamed.csv --target a --target b",
+    ):
+        measured = cli(f"eval --model m.json --metric rmse --json --data {options}").out
+        assert json.loads(measured) == model.evaluate(X, y)
+    cli("explain --model m.json --data train.csv --rows 20 --out report.html")
+    assert "rmse" in Path("report.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ("--target price", "must name different columns"),
+        ("--target size", "column 'size' has no value"),
+        ("--target id", "column 'id' holds 'h0'"),
+        ("--target rooms --set objective.name=gamma", "column 'price' holds -"),
+        ("--target rooms --set objective.name=softmax", "--target must hold one number a row"),
+    ],
+)
+def test_a_mistake_in_several_targets_is_named(cli, options, expected):
+    assert expected in cli(f"{FIT} {options}", status=2).err
 
 
 def test_a_column_that_was_empty_in_training_may_hold_anything(cli, houses):

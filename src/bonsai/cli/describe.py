@@ -32,10 +32,12 @@ def summary(path: Path) -> dict[str, Any]:
     from bonsai import load
 
     forest = load(path).forest
-    classes = list(forest.objective.classes)
+    classes, outputs = list(forest.objective.classes), forest.objective.output_keys
+    noun = "targets" if forest.objective.n_targets > 1 else "quantiles"
     return {
         "objective": forest.objective.name,
         **({"classes": classes} if classes else {}),
+        **({noun: outputs} if len(outputs) > 1 else {}),
         "rounds": forest.n_iters,
         "trees": len(forest.trees),
         "leaves": sum(node.is_leaf for tree in forest.trees for node in tree.nodes),

@@ -13,7 +13,7 @@ from bonsai.reference.monitor import SUITABLE
 def run(
     model: Path,
     data: Path,
-    target: str | None,
+    target: Sequence[str],
     weight: str | None,
     offset: str | None,
     ignore: Sequence[str],
@@ -26,7 +26,7 @@ def run(
     fitted = load(model)
     columns = fitted.forest.columns
     file = examples.open_file(data, dialect, threads, columns)
-    roles = examples.Roles(target, weight, offset, ignore, group)
+    roles = examples.Roles(target, weight, offset, ignore, group).of_model(fitted)
     labelled = examples.for_measuring(file, roles, columns, fitted.classes)
     labelled = labelled.with_queries(roles, fitted.forest.objective.name)
     wanted = ",".join(metrics or usual_metrics(fitted, labelled.rows.y))

@@ -6,11 +6,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Final, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from bonsai.cli.messages import listed, say
+from bonsai.fast import Model
 from bonsai.fast.cpu.threads import allowed_threads
+from bonsai.fast.targets import named
 from bonsai.files.columns import TRUTH
 from bonsai.files.numbers import count, matches
 from bonsai.files.queries import query_ids
@@ -28,7 +31,7 @@ LEAST_ROWS_A_CLASS: Final = 10  # on average; with fewer, small whole numbers ar
 class Roles(NamedTuple):
     """The columns that are no features."""
 
-    target: str | None
+    target: Sequence[str]
     weight: str | None
     offset: str | None
     ignore: Sequence[str]
@@ -38,16 +41,25 @@ class Roles(NamedTuple):
         """The heading of the queries, if there is one."""
         return [file.find(self.group, "for --group")] if self.group else []
 
+    def of_model(self, model: Model) -> "Roles":
+        """With the model's own targets, in its order, unless the user names other columns."""
+        if not self.target or sorted(self.target) == sorted(model.target_names):
+            return self._replace(target=model.target_names)
+        return self
+
     def headings(self, file: DataFile) -> dict[str, str]:
-        """The heading for each argument of `train` that takes a column."""
+        """The heading for each column that `train` takes, under the name that its errors use."""
+        targets = {f"column {place} of y": name for place, name in enumerate(self.target)}
+        if len(targets) < 2:
+            targets = {"y": self.target[0] if self.target else "target"}
         wanted = {
-            "y": (self.target or "target", "for --target"),
+            **{role: (name, "for --target") for role, name in targets.items()},
             "sample_weight": (self.weight, "for --weight"),
             "offset": (self.offset, "for --offset"),
         }
         found = {role: file.find(name, why) for role, (name, why) in wanted.items() if name}
-        named = [*found.values(), *self.groups(file)]
-        if len(set(named)) < len(named):
+        taken = [*found.values(), *self.groups(file)]
+        if len(set(taken)) < len(taken):
             raise ValueError("--target, --weight, --offset and --group must name different columns")
         return found
 
@@ -69,10 +81,13 @@ class Labelled(NamedTuple):
 
     def located(self, problem: ValueError) -> ValueError:
         """A complaint about a row of `y`, `sample_weight` or `offset`, in the file's terms."""
-        found = re.fullmatch(r"(\w+) (holds .*?),? in row (\d+)([,;] .*)", str(problem))
+        found = re.fullmatch(
+            r"(\w+|column \d+ of y) (holds .*?),? in row (\d+)([,;] .*)", str(problem)
+        )
         if not found or found[1] not in self.headings:
             message = str(problem).replace("without an eval_set", "without --valid")
-            return ValueError(re.sub(r"^y\b", lambda _: repr(self.headings["y"]), message))
+            target = repr(self.headings["y"]) if "y" in self.headings else "--target"
+            return ValueError(re.sub(r"^y\b", lambda _: target, message))
         return self.file.mistake(int(found[3]), self.headings[found[1]], found[2] + found[4])
 
 
@@ -109,6 +124,10 @@ def as_vector(values: pa.ChunkedArray) -> Any:
     return values.cast(pa.float64(), safe=False).to_numpy()
 
 
+def targets_in(headings: dict[str, str]) -> dict[str, str]:
+    return {role: name for role, name in headings.items() if role.endswith("y")}
+
+
 def labelled(file: DataFile, headings: dict[str, str], X: pa.Table, rest: pa.Table) -> Labelled:
     for name in headings.values():
         if (row := pc.index(rest[name].is_null(nan_is_null=True), True).as_py()) >= 0:
@@ -116,6 +135,8 @@ def labelled(file: DataFile, headings: dict[str, str], X: pa.Table, rest: pa.Tab
                 row, name, "has no value; fill it in, delete the row, or pass --not-missing"
             )
     vectors = {role: as_vector(rest[name]) for role, name in headings.items()}
+    if "y" not in vectors:
+        vectors["y"] = np.column_stack([vectors.pop(role) for role in targets_in(headings)])
     return Labelled(file, headings, EvalSet(X, **vectors))
 
 
@@ -130,23 +151,29 @@ def for_training(
     features = [file.find(name, "") for name in file.names if name not in others]
     if not features:
         raise ValueError(f"{file.path}: it has no column to learn from")
-    named = [*categorical, *(by_name(x, features) for x in checked.categorical or ())]
-    declared = [file.find(name, "to make categorical") for name in named]
+    wished = [*categorical, *(by_name(x, features) for x in checked.categorical or ())]
+    declared = [file.find(name, "to make categorical") for name in wished]
 
     stored = file.whole([*features, *headings.values()], declared)
-    table = file.inferred(stored.select([*features, headings["y"]]), declared)
-    numeric = {name: number_column(name) for role, name in headings.items() if role != "y"}
-    rest = table.select([headings["y"]])
-    if is_truth(stored[headings["y"]]) and given.get("objective.name", "logloss") in CLASSIFIERS:
-        rest = pa.table([truth_labels(rest[0])], rest.column_names)
-    for name, column in numeric.items():
-        rest = rest.append_column(name, file.as_trained(stored, {name: column})[name])
-    examples = labelled(file, headings, table.select(features), rest)
+    targets = list(targets_in(headings).values())
+    free = targets if len(targets) == 1 else []  # several targets are numbers, and one may be text
+    table = file.inferred(stored.select([*features, *free]), declared)
+    rest = {name: table[name] for name in free}
+    for name in headings.values():
+        if name not in free:
+            rest[name] = file.as_trained(stored, {name: number_column(name)})[name]
+        elif is_truth(stored[name]) and given.get("objective.name", "logloss") in CLASSIFIERS:
+            rest[name] = truth_labels(rest[name])
+    examples = labelled(file, headings, table.select(features), pa.table(rest))
 
     if "objective.name" not in given and (roles.group or file.source.has_query_ids):
         say("chose lambdarank, as the rows have queries; --set objective.name=... overrides it")
         given = given | {"objective.name": "lambdarank"}
-    params = given | objective_for(examples, rest[headings["y"]], given)
+    if free:
+        params = given | objective_for(examples, rest[free[0]], given)
+    else:
+        params = {"objective.name": "mse"} | given
+        examples = examples._replace(rows=examples.rows._replace(y=named(examples.rows.y, targets)))
     params.pop("data.categorical", None)
     if coded := [name for name in dict.fromkeys(declared) if name in features]:
         params["data.categorical"] = coded
@@ -228,10 +255,10 @@ def for_measuring(
     """Rows with their labels, read as those of training were."""
     headings = roles.headings(file)
     features = file.headings(columns, {*headings.values(), *roles.ignore, *roles.groups(file)})
-    if headings["y"] in features:
-        raise ValueError(f"{headings['y']!r} is one of the model's features; pass its --target")
+    if taken := [name for name in targets_in(headings).values() if name in features]:
+        raise ValueError(f"{taken[0]!r} is one of the model's features; pass its --target")
     rest = {name: number_column(name) for name in headings.values()}
-    if any(isinstance(value, str) for value in classes):
+    if "y" in headings and any(isinstance(value, str) for value in classes):
         rest[headings["y"]] = Column(headings["y"], "float64", "category", tuple(classes))
     stored = file.whole_for(features | rest)
     X = file.as_trained(stored, features)

@@ -18,7 +18,7 @@ def run(
     model: Path,
     data: Path,
     out: Path,
-    target: str | None,
+    target: Sequence[str],
     weight: str | None,
     offset: str | None,
     ignore: Sequence[str],
@@ -48,12 +48,13 @@ def measured(
 ) -> tuple[EvalSet, dict[str, float]]:
     """A file's rows and the model's metrics on them, or no metrics if the rows have no labels."""
     columns = model.forest.columns
-    if not (roles.target or roles.weight or roles.offset or "target" in map(loosely, file.names)):
+    has_labels = {*map(loosely, model.target_names or ["target"])} <= {*map(loosely, file.names)}
+    if not (roles.target or roles.weight or roles.offset or has_labels):
         features = file.headings(columns, [*roles.ignore, *roles.groups(file)])
         X = file.as_trained(file.whole_for(features), features)
         say("without --target the report has no metrics and no errors")
         return EvalSet(X, None), {}
-    labelled = examples.for_measuring(file, roles, columns, model.classes)
+    labelled = examples.for_measuring(file, roles.of_model(model), columns, model.classes)
     labelled = labelled.with_queries(roles, model.forest.objective.name)
     wanted = usual_metrics(model, labelled.rows.y)
     with examples.blaming(labelled):

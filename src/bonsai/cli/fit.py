@@ -16,7 +16,7 @@ def run(
     data: Path,
     model: Path,
     valid: Sequence[Path],
-    target: str | None,
+    target: Sequence[str],
     weight: str | None,
     offset: str | None,
     ignore: Sequence[str],

@@ -72,7 +72,7 @@ offset = column("--offset", "A number to add to each row's raw score.")
 ignore = column("--ignore", "A column that is no feature.", multiple=True)
 
 roles = together(
-    column("--target", "The label.  [default: target]"),
+    column("--target", "The label, by default `target`.", multiple=True),
     column("--weight", "Each row's weight."),
     offset,
     ignore,

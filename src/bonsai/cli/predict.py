@@ -50,14 +50,13 @@ def run(
 
 
 def headings(model: fast.Model, raw: bool) -> list[str]:
-    """Several outputs are told apart by their classes, their quantiles or their places."""
+    """Several outputs are told apart by their classes, their quantiles or their targets."""
     objective, word = model.forest.objective, "score" if raw else "prediction"
     if model.classes and not raw:
         return [word, *(f"p_{label}" for label in model.classes)]
     if objective.n_outputs == 1:
         return [word]
-    outputs = range(objective.n_outputs) if objective.n_targets > 1 else objective.quantile_alpha
-    return [f"{word}_{output}" for output in model.classes or outputs]
+    return [f"{word}_{output}" for output in model.classes or objective.output_keys]
 
 
 def cells(model: fast.Model, values: Floats, raw: bool) -> list[pa.Array]:

@@ -1,14 +1,16 @@
 """`bonsai.BonsaiRegressor`."""
 
 from collections.abc import Iterator
+from statistics import fmean
 from typing import Any
 
 from sklearn.base import RegressorMixin
-from sklearn.metrics import r2_score
+from sklearn.metrics import d2_pinball_score, r2_score
 from sklearn.utils import Tags
 
 from bonsai.estimators.base import BonsaiEstimator, Task
-from bonsai.fast.data import Floats
+from bonsai.fast.data import Floats, without_frame
+from bonsai.fast.targets import in_order
 from bonsai.reference.data import EvalSet
 
 
@@ -35,8 +37,18 @@ class BonsaiRegressor(RegressorMixin, BonsaiEstimator):
         return self._stages(X, offset)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> float:
-        """R², the share of the variance of `y` that the predictions explain."""
-        return float(r2_score(y, self.predict(X, offset=offset), sample_weight=sample_weight))
+        """R², the share of the variance of `y` that the predictions explain, averaged over targets.
+
+        Several quantiles get the share of the pinball loss that they remove, averaged likewise.
+        """
+        predicted, objective = self.predict(X, offset=offset), self.model_.forest.objective
+        if len(objective.quantile_alpha) == 1:
+            y = in_order(without_frame(y, "y"), objective.target_names)
+            return float(r2_score(y, predicted, sample_weight=sample_weight))
+        return fmean(
+            d2_pinball_score(y, column, sample_weight=sample_weight, alpha=alpha)
+            for alpha, column in zip(objective.quantile_alpha, predicted.T, strict=True)
+        )
 
     def _task(self, training: EvalSet, evaluation: list[EvalSet]) -> Task:
         if self.objective == "softmax":

@@ -19,13 +19,9 @@ def model_of(given: Any) -> Model:
 
 
 def output_keys(model: Model) -> list[Category]:
-    """What a user calls each output by: its class, its quantile's alpha, or its position."""
+    """What a user calls each output by: its class, its quantile, or its name or position."""
     objective, n_outputs = model.forest.objective, len(model.forest.base_scores)
-    if model.classes:
-        return model.classes[-n_outputs:]
-    if objective.name == "quantile" and objective.n_targets == 1:
-        return list(objective.quantile_alpha)
-    return list(range(n_outputs))
+    return model.classes[-n_outputs:] or objective.output_keys
 
 
 def output_place(model: Model, output: Category) -> int:
