@@ -73,3 +73,16 @@ def test_under_a_link_the_base_score_stays_within_30(backend):
     assert base(backend, "poisson", [1, 1], offset=[-50, -50]) == 30
     assert base(backend, "logloss", [0, 1], sample_weight=[1, 1e20]) == 30
     assert base(backend, "logloss", [0, 1], offset=[50, 50]) == -30
+
+
+@pytest.mark.parametrize("objective", ["gamma", "tweedie"])
+def test_gamma_and_tweedie_start_from_the_logarithm_of_the_mean(backend, objective):
+    assert base(backend, objective, [1, 2, 6]) == closely(log(3))
+    assert base(backend, objective, [1, 2, 6], sample_weight=[1, 1, 2]) == closely(log(15 / 4))
+
+
+def test_given_exposures_each_starts_where_its_own_gradients_cancel(backend):
+    y, offsets = [6, 8], np.log([1, 4])
+    assert base(backend, "gamma", y, offset=offsets) == closely(log((6 / 1 + 8 / 4) / 2))
+    # With p = 1.5, the rate is Σ y / √exposure over Σ √exposure.
+    assert base(backend, "tweedie", y, offset=offsets) == closely(log((6 / 1 + 8 / 2) / (1 + 2)))

@@ -71,3 +71,11 @@ def test_given_cuts_leave_the_other_columns_alone(backend):
 def test_a_given_cut_is_rounded_to_its_column(backend, dtype):
     # The float32 0.1 is above the float64 0.1, and would fall on the wrong side of it.
     assert cuts_of(backend, dtype([0.1, 0.2]), cuts={0: [0.1]}) == [float(dtype(0.1))]
+
+
+@pytest.mark.parametrize(("max_bin", "cut"), [(300, 399), (599, 399), (600, 400), (65_535, 400)])
+def test_a_column_may_have_more_bins_than_a_byte_can_count(backend, max_bin, cut):
+    # The label steps after 400. Below 600 bins it shares one with 401, and the cuts are odd.
+    # Then 399 gains 199² · 400 / (200 · 600) = 132.003, and 401 only 132.001.
+    x = list(range(600))
+    assert fit(backend, x, [value > 400 for value in x], max_bin=max_bin).root.threshold == cut

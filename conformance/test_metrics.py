@@ -33,6 +33,20 @@ def test_under_a_link_an_error_is_in_the_scale_of_the_label(backend):
     assert values == about([(3 * 2 + 3) / 4, 2 * (3 * 2 + 5 * log(5 / 2) + 2 - 5) / 4])
 
 
+def test_the_deviances_of_gamma_and_tweedie(backend):
+    # μ is 4. With p = 1.5 a row's deviance is 4 (√y − √μ)² / √μ.
+    names = ["gamma_deviance", "tweedie_deviance"]
+    values = measured(backend, [0, 0], [4, 4], ([0, 0], [1, 16], [3, 1]), names, objective="gamma")
+    gamma = 3 * 2 * (log(4 / 1) + 1 / 4 - 1) + 2 * (log(4 / 16) + 16 / 4 - 1)
+    assert values == about([gamma / 4, (3 * 2 * (1 - 2) ** 2 + 2 * (4 - 2) ** 2) / 4])
+
+
+def test_the_tweedie_deviance_of_a_zero_follows_the_power(backend):
+    settings = {"objective": "tweedie", "tweedie_power": 1.25}
+    values = measured(backend, [0], [16], ([0], [0]), ["tweedie_deviance"], **settings)
+    assert values == about([2 * 16 ** (3 / 4) / (3 / 4)])
+
+
 def three_scores(backend, held_out, name):
     """The scores at x = 0, 1, 2 are −2, 0, 2: gradients of 1/2, 0, −1/2 over hessians of 1/4."""
     settings = {"objective": "logloss", "max_depth": 2}

@@ -44,6 +44,28 @@ def test_poisson_clamps_the_score_to_30_before_exp(backend):
     assert fitted.predict([0, 0], offset=[100, -100]) == about([exp(30), exp(-30)])
 
 
+def test_gamma(backend):
+    fitted = fit(backend, PAIRS, [1, 1, 2, 8], objective="gamma")
+    # μ is the mean 3. The hessians y / μ add up to 2/3 | 10/3, and each gradient is 1 less that.
+    assert [fitted.root.left.hessian, fitted.root.right.hessian] == about([2 / 3, 10 / 3])
+    assert fitted.root.gain == about((4 / 3) ** 2 / (2 / 3) + (-4 / 3) ** 2 / (10 / 3))
+    assert fitted.predict([0, 1]) == about([3 * exp(-4 / 2), 3 * exp(4 / 10)])
+
+
+def test_tweedie(backend):
+    fitted = fit(backend, PAIRS, [0, 8, 8, 48], objective="tweedie", tweedie_power=1.25)
+    # μ is the mean 16, so on each side μ^(3/4) adds up to 16, and y · μ^(−1/4) to 4 | 28.
+    left, right = 3 / 4 * 16 + 4 / 4, 3 / 4 * 16 + 28 / 4
+    assert [fitted.root.left.hessian, fitted.root.right.hessian] == about([left, right])
+    assert fitted.root.gain == about((16 - 4) ** 2 / left + (16 - 28) ** 2 / right)
+    assert fitted.predict([0, 1]) == about([16 * exp(-12 / left), 16 * exp(12 / right)])
+
+
+def test_under_a_log_link_a_leaf_is_by_default_at_most_4(backend):
+    # μ is 50, so the left leaf would be −(1 − 1/50) / (1/50) = −49.
+    assert fit(backend, [0, 1], [1, 99], objective="gamma").root.leaves == about([-4, 49 / 99])
+
+
 def test_mae(backend):
     root = fit(backend, TRIPLES, SKEWED, objective="mae").root
     assert root.gain == 3**2 / 3 + (-3) ** 2 / 3  # the gradients are signs

@@ -1,37 +1,11 @@
-"""Which rows and features a tree sees. The draws are restated here with a plain generator."""
+"""Which rows and features a tree sees."""
 
 from itertools import islice, product
 
 import pytest
 
 from .harness.by_hand import fit
-
-ROWS, FEATURES = 0, 1  # the purposes of a draw
-SEEDS = [0, 7, 2**64 - 1]
-
-
-def splitmix64(state):
-    while True:
-        z = state = (state + 0x9E3779B97F4A7C15) % 2**64
-        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-            z = (z ^ z >> shift) * factor % 2**64
-        yield z ^ z >> 31
-
-
-def draws(seed, purpose, round_index):
-    """The seed's sequence has a key for each purpose, and that key's has one for each round."""
-    for place in (purpose, round_index):
-        seed = next(islice(splitmix64(seed), place, None))
-    return ((word >> 12) / 2**52 for word in splitmix64(seed))
-
-
-def dealt(uniforms, n_cards, n_dealt):
-    """The first cards of a Fisher–Yates shuffle."""
-    deck = list(range(n_cards))
-    for top in range(n_dealt):
-        pick = top + int(next(uniforms) * (n_cards - top))
-        deck[top], deck[pick] = deck[pick], deck[top]
-    return set(deck[:n_dealt])
+from .harness.draws import FEATURES, ROWS, SEEDS, dealt, draws
 
 
 def sampled_rows(backend, **settings):

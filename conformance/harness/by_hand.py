@@ -56,7 +56,7 @@ class Node:
     threshold: float
     missing_left: bool
     gain: float
-    value: float
+    value: float  # of a vector, the first
     hessian: float
     cover: int
     categories: set  # the values that go left, in a split of a category column
@@ -93,6 +93,11 @@ class Node:
     def splits(self):
         """The nodes that are not leaves, from left to right."""
         return [] if self.is_leaf else [*self.left.splits, self, *self.right.splits]
+
+    @property
+    def leftmost_splits(self):
+        """Those on the way to the first leaf."""
+        return [] if self.is_leaf else [self, *self.left.leftmost_splits]
 
 
 class Fitted:
