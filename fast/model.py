@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from bonsai.fast.backends import backend_named, checked_threads
-from bonsai.fast.data import Floats, read_examples, read_offsets, read_table, shaped
+from bonsai.fast.data import Floats, Loaded, read_examples, read_offsets, read_table, shaped
 from bonsai.fast.dataset import labelled
+from bonsai.fast.intervals import intervals
 from bonsai.fast.model_file import decode
 from bonsai.fast.parts import in_parts
 from bonsai.fast.protocol import Explainer, Leaves, Predictor, Shortcut
@@ -19,6 +20,7 @@ from bonsai.reference.data import EvalSet
 from bonsai.reference.evaluation import measuring_plan, report
 from bonsai.reference.forest import Forest
 from bonsai.reference.importance import importance
+from bonsai.reference.intervals import intervals_of, stretch_for
 from bonsai.reference.job import read_evaluation
 from bonsai.reference.model import BaseModel
 from bonsai.reference.model_file import read_forest
@@ -44,6 +46,10 @@ class Model(BaseModel):
     @cached_property
     def explainer(self) -> Explainer:
         return backend_named(self.backend).explainer(self.forest)
+
+    @cached_property
+    def error_model(self) -> "Model":
+        return Model(intervals_of(self.forest).quantiles, {}, self.backend)
 
     def predict(
         self,
@@ -91,6 +97,19 @@ class Model(BaseModel):
         X, offsets = as_table(row, self.forest.columns), None if offset is None else [offset]
         (prediction,) = self.predict(X, raw=raw, offset=offsets, n_iters=n_iters)
         return float(prediction) if np.ndim(prediction) == 0 else prediction
+
+    def predict_interval(
+        self, X: Any, coverage: float = 0.9, *, offset: Any = None, n_threads: int | None = None
+    ) -> Floats:
+        """A low and a high column, between which `coverage` of new rows' labels fall.
+
+        The model must have been fitted with intervals.
+        """
+        stretch = stretch_for(intervals_of(self.forest), coverage)
+        X = Loaded(read_table(X, self.forest.columns))
+        predictions = self.predict(X, offset=offset, n_threads=n_threads)
+        errors = self.error_model.predict(X, n_threads=n_threads)
+        return intervals(self.forest, predictions, errors, stretch)
 
     def staged_predict(
         self, X: Any, *, raw: bool = False, offset: Any = None, n_threads: int | None = None

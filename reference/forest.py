@@ -147,6 +147,15 @@ class Tree:
 
 
 @dataclass(frozen=True)
+class Intervals:
+    """A forest's calibration. `intervals` has its rules."""
+
+    quantiles: "Forest"  # a low and a high one of label − prediction
+    least_arm: float
+    stretches: tuple[float, ...]  # ascending
+
+
+@dataclass(frozen=True)
 class Forest:
     """All that a prediction needs, and all that a model file holds."""
 
@@ -154,6 +163,7 @@ class Forest:
     columns: tuple[Column, ...]
     base_scores: tuple[float, ...]  # one for each output
     trees: tuple[Tree, ...] = ()  # round after round, and within a round output after output
+    intervals: Intervals | None = None
 
     @cached_property
     def round_ends(self) -> tuple[int, ...]:
@@ -169,4 +179,5 @@ class Forest:
         return self.with_trees(self.trees[: self.round_ends[n_iters]])
 
     def with_trees(self, trees: Iterable[Tree]) -> "Forest":
-        return replace(self, trees=tuple(trees))
+        """The forest with other trees, for which no calibration holds."""
+        return replace(self, trees=tuple(trees), intervals=None)

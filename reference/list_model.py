@@ -8,6 +8,7 @@ from bonsai.reference.data import EvalSet, Examples, read_examples, read_offsets
 from bonsai.reference.evaluation import measuring_plan, report
 from bonsai.reference.forest import Forest
 from bonsai.reference.importance import importance
+from bonsai.reference.intervals import interval, intervals_of, stretch_for
 from bonsai.reference.job import read_evaluation
 from bonsai.reference.model import BaseModel
 from bonsai.reference.monitor import History, Measurer
@@ -42,6 +43,16 @@ class Model(BaseModel):
         forest = self.forest.first_rounds(self.rounds_to_use(n_iters))
         table, offsets = self.read(X, offset)
         return self.rules.predict(forest, table, offsets, bool(raw))
+
+    def predict_interval(
+        self, X: Any, coverage: float = 0.9, *, offset: Any = None
+    ) -> list[list[float]]:
+        """For each row, a low and a high end."""
+        intervals = intervals_of(self.forest)
+        stretch = stretch_for(intervals, coverage)
+        errors: Any = Model(self.rules, intervals.quantiles, {}).predict(X)
+        predictions: Any = self.predict(X, offset=offset)
+        return [interval(self.forest, x, errors[row], stretch) for row, x in enumerate(predictions)]
 
     def staged_predict(
         self, X: Any, *, raw: bool = False, offset: Any = None

@@ -10,6 +10,7 @@ import os
 import secrets
 import shutil
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Final, get_args
 
@@ -20,6 +21,7 @@ from bonsai.reference.forest import (
     NODE_LAYOUT,
     Column,
     Forest,
+    Intervals,
     Kind,
     Node,
     Objective,
@@ -41,16 +43,21 @@ Packer = Callable[[list[Any], int], bytes]
 
 def encode(forest: Forest) -> bytes:
     """The file's content. Python's shortest spelling of a float reads back to the same bits."""
-    document = {
-        "format": FORMAT,
-        "version": VERSION,
+    document = {"format": FORMAT, "version": VERSION, **encode_forest(forest)}
+    if intervals := forest.intervals:
+        document["intervals"] = vars(intervals) | {"quantiles": encode_forest(intervals.quantiles)}
+    body = json.dumps(document, separators=(",", ":"), allow_nan=False).encode()[:-1]
+    return body + seal(body)
+
+
+def encode_forest(forest: Forest) -> dict[str, Any]:
+    """All of it but its intervals."""
+    return {
         "objective": encode_objective(forest.objective),
         "columns": [encode_column(column) for column in forest.columns],
         "base_scores": forest.base_scores,
         "trees": [encode_tree(tree) for tree in forest.trees],
     }
-    body = json.dumps(document, separators=(",", ":"), allow_nan=False).encode()[:-1]
-    return body + seal(body)
 
 
 def encode_objective(objective: Objective) -> dict[str, Any]:
@@ -96,14 +103,41 @@ def decode(
     is_sealed = content[-SEAL_LENGTH:] == seal(content[:-SEAL_LENGTH])
     require(is_sealed, "its checksum does not match, so it was edited or damaged")
     try:
-        return decode_forest(document, pack)
+        return decode_document(document, pack)
     except (KeyError, TypeError, AttributeError) as problem:
         raise ValueError(f"a field is missing or malformed ({problem})") from None
 
 
+def decode_document(document: dict[str, Any], pack: Packer | None) -> Forest:
+    """The forest in a parsed file, with its intervals if it has any."""
+    others = ("format", "version", "intervals", "sha256")
+    forest = decode_forest({key: x for key, x in document.items() if key not in others}, pack)
+    if "intervals" not in document:
+        return forest
+    return replace(forest, intervals=decode_intervals(document["intervals"], forest, pack))
+
+
+def decode_intervals(fields: dict[str, Any], forest: Forest, pack: Packer | None) -> Intervals:
+    """The calibration of a forest."""
+    require_keys(fields, "quantiles least_arm stretches")
+    quantiles, least_arm = decode_forest(fields["quantiles"], pack), fields["least_arm"]
+    stretches = tuple(fields["stretches"])
+    require(
+        (forest.objective.n_outputs, len(quantiles.objective.quantile_alpha)) == (1, 2)
+        and quantiles.objective.name == "quantile"
+        and [one.name for one in quantiles.columns] == [one.name for one in forest.columns]
+        and all(is_float(x, limits.LEAF) and x >= 0.0 for x in (least_arm, *stretches))
+        and least_arm > 0.0
+        and len(stretches) > 0
+        and stretches == tuple(sorted(stretches)),
+        "its intervals are bad",
+    )
+    return Intervals(quantiles, least_arm, stretches)
+
+
 def decode_forest(document: dict[str, Any], pack: Packer | None) -> Forest:
-    """The forest in a parsed file."""
-    require_keys(document, "format version objective columns base_scores trees sha256")
+    """All of a forest but its intervals."""
+    require_keys(document, "objective columns base_scores trees")
     objective = decode_objective(Objective(**document["objective"]))
     columns = tuple(decode_column(Column(**column)) for column in document["columns"])
     require(0 < len(columns) <= limits.COLUMNS, "it has no columns, or too many")

@@ -113,7 +113,7 @@ def test_classes_keep_their_labels(cli, houses, labels, objective):
 
 @pytest.mark.parametrize("data", ["train.csv", "train.parquet"])
 def test_true_and_false_keep_their_labels(cli, data):
-    cli(f"{FIT} --data {data} --target garden --valid {data}")
+    cli(f"{FIT.replace('price', 'garden')} --data {data} --valid {data}")
     assert bonsai.load("m.json").classes == ["false", "true"]
     for other in ("train.csv", "train.parquet"):
         assert "auc" in cli(f"eval --model m.json --data {other} --target garden").out
@@ -130,6 +130,20 @@ def test_each_of_several_outputs_has_a_heading(cli, houses, flag, word):
     y = houses[["rooms", "price"]].to_numpy()
     bonsai.train({"booster.n_iters": 2}, houses[["size"]], y).save("m.json")
     assert list(cli(line).table) == [f"{word}_0", f"{word}_1"]
+
+
+def test_intervals_are_fitted_saved_and_written(cli, houses):
+    line = "predict --model m.json --data train.csv --coverage"
+    cli(FIT)
+    assert "has no intervals" in cli(f"{line} 0.9", status=2).err
+    cli(f"{FIT} --intervals --valid train.parquet")
+    regressor = bonsai.BonsaiRegressor(n_iters=5, intervals=True)
+    regressor.fit(houses.drop(columns=["id", "price"]), houses.price)
+    written = cli(f"{line} 0.8").table
+    assert list(written) == ["prediction", "low", "high"]
+    assert np.array_equal(written[["low", "high"]], regressor.predict_interval(houses, 0.8))
+    assert "needs 999 calibration rows, but this model has 300" in cli(f"{line} 0.999", 2).err
+    assert "leave out --raw-scores" in cli(f"{line} 0.9 --raw-scores", status=2).err
 
 
 def test_several_targets_are_fitted_and_measured_by_name(cli, houses):
@@ -208,7 +222,7 @@ def test_text_stays_text_and_numbers_stay_numbers(cli, houses):
     [
         (f"{FIT} --target prize", "did you mean 'price'"),
         (f"{FIT} --target size", "column 'size' has no value"),
-        (f"{FIT} --target id", "300 different texts"),
+        (FIT.replace("price", "id"), "300 different texts"),
         (f"{FIT} --data nowhere.csv", "does not exist"),
         (f"{FIT} --set max_depth=3", "did you mean 'tree.max_depth'"),
         (f"{FIT} --set tree.max_depth", "key=value"),

@@ -47,7 +47,10 @@ def test_scikit_learn_accepts_it(estimator, check):
 
 @pytest.mark.parametrize(
     ("kind", "own"),
-    [(BonsaiRegressor, {}), (BonsaiClassifier, {"objective": "auto", "class_weight": None})],
+    [
+        (BonsaiRegressor, {"intervals": False}),
+        (BonsaiClassifier, {"objective": "auto", "class_weight": None}),
+    ],
 )
 def test_the_signature_has_every_parameter_with_its_default(kind, own):
     expected = {spec.name: spec.default for spec in fields(Params) if spec.metadata}

@@ -32,6 +32,7 @@ def bonsai(context: click.Context) -> None:
 @options.roles
 @column("--categorical", "A column of categories, whatever it looks like.", multiple=True)
 @options.settings
+@click.option("--intervals", is_flag=True, help="Also calibrate `predict --coverage`.")
 @click.option("--checkpoint", type=OUTPUT, help="A file from which a killed fit goes on.")
 @options.backend
 @options.threads
@@ -61,6 +62,7 @@ def fit(**given: Any) -> None:
 @options.offset
 @options.ignore
 @click.option("--raw-scores", is_flag=True, help="Scores before the link, such as log odds.")
+@click.option("--coverage", type=float, help="Add the ends of an interval, such as for 0.9.")
 @options.threads
 @options.dialect
 def predict(**given: Any) -> None:

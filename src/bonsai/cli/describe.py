@@ -38,6 +38,7 @@ def summary(path: Path) -> dict[str, Any]:
         "objective": forest.objective.name,
         **({"classes": classes} if classes else {}),
         **({noun: outputs} if len(outputs) > 1 else {}),
+        **({"calibration_rows": len(forest.intervals.stretches)} if forest.intervals else {}),
         "rounds": forest.n_iters,
         "trees": len(forest.trees),
         "leaves": sum(node.is_leaf for tree in forest.trees for node in tree.nodes),

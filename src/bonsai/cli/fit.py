@@ -1,10 +1,12 @@
 """`bonsai fit`."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from bonsai import auto, fast
+from bonsai.calibration import Train, train_with_intervals
 from bonsai.cli import examples
 from bonsai.cli.config import Config, overridden
 from bonsai.cli.messages import counted, listed, say, show
@@ -24,6 +26,7 @@ def run(
     categorical: Sequence[str],
     config: Config,
     settings: Sequence[str],
+    intervals: bool,
     checkpoint: Path | None,
     backend: str,
     threads: int | None,
@@ -47,7 +50,9 @@ def run(
         held = [examples.for_measuring(other, roles, columns, classes) for other in files]
         held = [one.with_queries(roles, params["objective.name"]) for one in held]
 
-    train = fast.train if "booster.n_iters" in params else auto.train
+    train: Train = fast.train if "booster.n_iters" in params else auto.train
+    if intervals:
+        train = partial(train_with_intervals, train)
     with examples.blaming(training, held):
         fitted = train(
             params,

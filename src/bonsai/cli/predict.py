@@ -11,6 +11,7 @@ from bonsai import fast, load
 from bonsai.cli.examples import as_vector, number_column, open_file
 from bonsai.cli.output import check_output, csv_lines, writing
 from bonsai.fast.data import Floats
+from bonsai.reference.intervals import intervals_of, stretch_for
 
 
 def run(
@@ -21,16 +22,22 @@ def run(
     offset: str | None,
     ignore: Sequence[str],
     raw_scores: bool,
+    coverage: float | None,
     threads: int | None,
     **dialect: Any,
 ) -> None:
     check_output(out, [model, data])
     fitted = load(model)
+    if coverage is not None:
+        if raw_scores:
+            raise ValueError("an interval is in the label's scale; leave out --raw-scores")
+        stretch_for(intervals_of(fitted.forest), coverage)  # refused before any row is read
     file = open_file(data, dialect, threads, fitted.forest.columns)
     ids = [file.find(name, "for --id") for name in id]
     shifts = [file.find(offset, "for --offset")] if offset else []
     features = file.headings(fitted.forest.columns, {*ids, *shifts, *ignore})
-    header = csv_lines([pa.array([name]) for name in [*ids, *headings(fitted, raw_scores)]])
+    names = [*ids, *headings(fitted, raw_scores), *(["low", "high"] if coverage else [])]
+    header = csv_lines([pa.array([name]) for name in names])
 
     with writing(out) as write:
         for first_row, stored in file.batches([*features, *ids, *shifts]):
@@ -43,6 +50,9 @@ def run(
                     row = first_row + int(np.argmin(np.isfinite(offsets)))
                     raise file.mistake(row, name, "must hold a finite offset for every row")
             values = fitted.predict(X, raw=raw_scores, offset=offsets, n_threads=threads)
+            if coverage:
+                ends = fitted.predict_interval(X, coverage, offset=offsets, n_threads=threads)
+                values = np.column_stack([values, ends])
             lines = csv_lines([*(stored[name] for name in ids), *cells(fitted, values, raw_scores)])
             write(header + lines)  # the header waits, so that an early mistake prints nothing
             header = b""

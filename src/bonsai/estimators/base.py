@@ -104,7 +104,7 @@ class BonsaiEstimator(BaseEstimator, ABC):
         if not (is_on_gpu(training.y) or has_targets):
             training = training._replace(y=column_or_1d(training.y, warn=True))
         task = self._task(training, labelled_sets(eval_set))
-        self.model_ = (auto.train if self._is_auto() else fast.train)(
+        self.model_ = self._trainer()(
             self._params(task),
             task.training.X,
             task.training.y,
@@ -137,6 +137,9 @@ class BonsaiEstimator(BaseEstimator, ABC):
     @abstractmethod
     def _task(self, training: EvalSet, evaluation: list[EvalSet]) -> Task:
         """The data as `train` is to see it."""
+
+    def _trainer(self) -> Callable[..., fast.Model]:
+        return auto.train if self._is_auto() else fast.train
 
     def _is_auto(self) -> bool:
         return isinstance(self.n_iters, str) and self.n_iters == "auto"
