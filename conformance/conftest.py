@@ -1,12 +1,14 @@
 """The gate's options, and the backends that its tests are given."""
 
 import sys
+from functools import partial
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from .harness.backends import built_in, outside
 from .harness.difference import SCRIPT_HEADING
+from .harness.oracle import against_oracle
 
 BACKENDS = pytest.StashKey[list]()
 EXAMPLES = {"brief": 10, "quick": 100, "long": 3000}
@@ -66,6 +68,12 @@ def pytest_generate_tests(metafunc):
 def backends(pytestconfig):
     """All backends at once, for a test whose expected result is too dear to compute for each."""
     return backends_of(pytestconfig)
+
+
+@pytest.fixture
+def check(backends):
+    """`against_oracle`, for all backends."""
+    return partial(against_oracle, backends)
 
 
 def pytest_collection_modifyitems(config, items):

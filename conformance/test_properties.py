@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -17,8 +18,9 @@ from .harness.difference import assert_same, prediction_difference
 from .harness.strategies import OBJECTIVES, SEEDS, cases, examples
 
 few_examples = examples(0.2)
+each_grower = pytest.mark.parametrize("grower", ["depthwise", "leafwise", "oblivious"])
 
-NO_SAMPLING = {"sampler.subsample": None}
+NO_SAMPLING = {"sampler.subsample": None, "sampler.name": None}
 NO_EVALUATION = {"booster.early_stopping_rounds": None, "booster.metrics": None}
 
 
@@ -90,11 +92,12 @@ def test_the_scale_of_small_weights_does_not_matter(backend, data, seed, power):
     assert_same_fit(backend, small, smaller)
 
 
+@each_grower
 @few_examples
 @given(data=st.data(), direction=st.sampled_from([1, -1]))
-def test_a_monotone_constraint_holds_under_every_objective(backend, data, direction):
+def test_a_monotone_constraint_holds_under_every_objective(backend, grower, data, direction):
     objective = data.draw(st.sampled_from([name for name in OBJECTIVES if name != "softmax"]))
-    case = draw_case(data, backend, {"objective.name": objective})
+    case = draw_case(data, backend, {"objective.name": objective, "tree.grower": grower})
     declared = [column for column in case.params.get("data.categorical", ()) if column != 0]
     case = case.with_params({"data.categorical": declared})
     X = np.asarray(case.X)
@@ -105,8 +108,59 @@ def test_a_monotone_constraint_holds_under_every_objective(backend, data, direct
     steps = np.unique([-np.inf, *X[~np.isnan(X[:, 0]), 0], np.inf])
     grid = np.repeat(X[:8], len(steps), axis=0)
     grid[:, 0] = np.resize(steps, len(grid))
-    scores = np.reshape(model.predict(grid, raw=True), (-1, len(steps)))
-    assert (direction * np.diff(scores) >= 0.0).all()
+    scores = np.reshape(model.predict(grid, raw=True), (len(X[:8]), len(steps), -1))
+    assert (direction * np.diff(scores, axis=1) >= 0.0).all()
+
+
+def trees_of(backend, case):
+    return Fitted(Run(backend, case).model).trees
+
+
+def paths(node):
+    """The features on the way to each leaf."""
+    below = [] if node.is_leaf else paths(node.left) + paths(node.right)
+    return [{node.feature} | path for path in below] or [set()]
+
+
+@each_grower
+@few_examples
+@given(data=st.data())
+def test_no_path_leaves_its_interaction_group(backend, grower, data):
+    fixed = {"tree.grower": grower, "tree.interaction_constraints": [[0, 1], [1, 2]]}
+    case = draw_case(data, backend, fixed | {"tree.max_depth": 5}, widths=(4, 5))
+    for tree in trees_of(backend, case):
+        assert all(path <= {0, 1} or path <= {1, 2} or min(path) > 2 for path in paths(tree))
+
+
+@few_examples
+@given(data=st.data())
+def test_each_level_of_an_oblivious_tree_asks_one_question(backend, data):
+    case = draw_case(data, backend, {"tree.grower": "oblivious", "tree.max_depth": 4})
+    for tree in trees_of(backend, case):
+        level = [tree]
+        while level := [node for node in level if not node.is_leaf]:
+            asked = [(n.feature, n.threshold, n.missing_left, n.categories) for n in level]
+            assert asked == asked[:1] * len(level)
+            level = [child for node in level for child in (node.left, node.right)]
+
+
+@few_examples
+@given(data=st.data(), depth=st.integers(1, 7))
+def test_with_leaves_to_spare_leafwise_is_depthwise(backend, data, depth):
+    fixed = {"tree.grower": "depthwise", "tree.max_depth": depth, "tree.max_leaves": None}
+    case = draw_case(data, backend, fixed)
+    leafwise = case.with_params({"tree.grower": "leafwise", "tree.max_leaves": 2**depth})
+    assert_same_fit(backend, case, leafwise)
+
+
+@few_examples
+@given(data=st.data())
+def test_quantiles_never_cross(backend, data):
+    fixed = {"objective.name": "quantile", "objective.quantile_alpha": (0.4, 0.5, 0.6)}
+    case = draw_case(data, backend, fixed)
+    model = Run(backend, case).model
+    for X, keywords in case.queries:
+        assert (np.diff(model.predict(X, **keywords | {"raw": False})) >= 0.0).all()
 
 
 @few_examples

@@ -16,7 +16,7 @@ from .harness import tables
 from .harness.backends import MYPYC, REFERENCE
 from .harness.by_hand import KEYS, Fitted
 from .harness.cases import Case, Run
-from .harness.difference import assert_same
+from .harness.oracle import assert_all_match
 from .harness.strategies import cases, examples
 
 pytestmark = pytest.mark.large
@@ -63,31 +63,6 @@ def make_case(n_rows, n_columns, kinds=DENSE, *, dtype=np.float32, weights=None,
     if weights is None:
         return case
     return case.with_arguments(sample_weight=tables.draw(tables.WEIGHTS[weights], rng, n_rows))
-
-
-def assert_all_match(expected, backends):
-    __tracebackhide__ = True
-    for backend in backends:
-        if backend not in (REFERENCE, expected.backend) and backend.accepts(expected.case.params):
-            for threaded in backend.at_each_thread_count():
-                assert_same(expected, Run(threaded, expected.case))
-
-
-@pytest.fixture
-def check(backends):
-    """Holds every backend against the oracle, and returns the oracle's trees."""
-
-    def against_oracle(case, oracle=MYPYC):
-        __tracebackhide__ = True
-        if not any(backend.accepts(case.params) for backend in backends):
-            pytest.skip("every backend under test declares that it refuses this splitter")
-        expected = Run(oracle, case)
-        assert_all_match(expected, backends)
-        trees = Fitted(expected.model).trees
-        assert not trees[-1].is_leaf, "this case is too tame to test anything"
-        return trees
-
-    return against_oracle
 
 
 @examples(0.25)

@@ -87,6 +87,12 @@ def directions(X, ordered):
     return st.tuples(*each).map(list)
 
 
+def interaction_groups(X):
+    """Groups that may overlap, and may leave columns out."""
+    group = st.lists(st.integers(0, X.shape[1] - 1), min_size=1, max_size=3, unique=True)
+    return st.lists(group, min_size=1, max_size=3)
+
+
 def given_cuts(X, ordered, max_bin):
     """Cuts on values of the data, beside them, and far beyond."""
     if not ordered:
@@ -104,7 +110,11 @@ PARAMETERS = {
         p["objective.name"] == "huber", among(None, 0.3, 2.0, 1e-9, 1e200)
     ),
     "objective.quantile_alpha": lambda X, p: only_if(
-        p["objective.name"] == "quantile", among(None, 0.25, 0.9, 0.1, 1 / 3, 1e-9, 1 - 2**-53)
+        p["objective.name"] == "quantile",
+        among(None, 0.25, (0.9, 0.1), 0.9, (0.45, 0.5, 0.55), 1 / 3, 1e-9, 1 - 2**-53),
+    ),
+    "objective.tweedie_power": lambda X, p: only_if(
+        p["objective.name"] == "tweedie", among(None, 1.2, 1.9, 1 + 2**-52, 2 - 2**-52)
     ),
     "objective.classes": lambda X, p: only_if(
         p["objective.name"] in ("logloss", "softmax"), sometimes(classes(p["objective.name"]))
@@ -120,9 +130,14 @@ PARAMETERS = {
     "booster.metrics": lambda X, p: sometimes(metrics(p["objective.name"])),
     "booster.dart_drop_rate": lambda X, p: sometimes(among(1.0, 0.5)),
     "booster.dart_skip_rate": lambda X, p: only_if("booster.dart_drop_rate" in p, among(0.0, None)),
-    "tree.grower": lambda X, p: among(None, "depthwise"),
-    "tree.splitter": lambda X, p: among(None, "histogram", "exact"),
-    "tree.max_depth": lambda X, p: among(1, 2, 3, 4, None, 64),
+    "tree.grower": lambda X, p: among(None, "leafwise", "depthwise", "oblivious"),
+    "tree.splitter": lambda X, p: among(None, "exact", "histogram", "random"),
+    "tree.vector_leaves": lambda X, p: only_if(
+        p["objective.name"] == "softmax" or has_quantiles(p) or takes_targets(p),
+        sometimes(st.just(True)),
+    ),
+    "tree.max_depth": lambda X, p: among(1, 2, 3, 4, None, 16 if is_oblivious(p) else 64),
+    "tree.max_leaves": lambda X, p: only_if(not is_oblivious(p), among(None, None, 3, 2, 5, 9)),
     "tree.min_data_in_leaf": lambda X, p: st.integers(1, max(1, len(X) // 8)),
     "tree.min_child_hess": lambda X, p: among(0.0, None, 0.0, None, 0.25, 1.0, 2.0),
     "tree.min_gain_to_split": lambda X, p: sometimes(among(1e-6, 0.01, 0.1)),
@@ -130,6 +145,8 @@ PARAMETERS = {
     "tree.lambda_l2": lambda X, p: among(0.0, None, 0.1, 7.0),
     "tree.max_delta_step": lambda X, p: sometimes(among(0.0, 0.3, 1.0, 2.5)),
     "tree.feature_fraction": lambda X, p: sometimes(among(0.5, 0.75, 0.01)),
+    "tree.node_feature_fraction": lambda X, p: sometimes(among(0.5, 0.75, 0.01)),
+    "tree.interaction_constraints": lambda X, p: sometimes(interaction_groups(X)),
     "tree.monotone_constraints": lambda X, p: only_if(
         p["objective.name"] != "softmax", sometimes(directions(X, ordered_columns(X, p)))
     ),
@@ -140,8 +157,12 @@ PARAMETERS = {
         "data.categorical" in p, among(0.0, None, 0.1, 3.0)
     ),
     "sampler.subsample": lambda X, p: sometimes(among(0.5, 0.8, 0.95, 0.6, 0.7, 0.2)),
-    "sampler.name": lambda X, p: only_if("sampler.subsample" in p, among(None, "fisher_yates")),
-    "bins.max_bin": lambda X, p: only_if(is_binned(p), among(None, None, 2, 3, 5, 16)),
+    "sampler.name": lambda X, p: (
+        among(None, "fisher_yates") if "sampler.subsample" in p else sometimes(st.just("goss"))
+    ),
+    "sampler.top_rate": lambda X, p: only_if(is_goss(p), among(0.5, None, 0.3, 1e-9)),
+    "sampler.other_rate": lambda X, p: only_if(is_goss(p), among(0.25, 0.5, None, 1e-9)),
+    "bins.max_bin": lambda X, p: only_if(is_binned(p), among(None, None, 2, 3, 5, 16, 65_535)),
     "bins.cuts": lambda X, p: only_if(
         is_binned(p), sometimes(given_cuts(X, ordered_columns(X, p), p.get("bins.max_bin", 255)))
     ),
@@ -150,6 +171,30 @@ PARAMETERS = {
 
 def only_if(has_effect, strategy):
     return strategy if has_effect else st.none()
+
+
+def has_quantiles(params):
+    return isinstance(params.get("objective.quantile_alpha"), tuple)
+
+
+def takes_targets(params):
+    is_regression = params["objective.name"] not in ("logloss", "softmax", "lambdarank")
+    return is_regression and not has_quantiles(params)
+
+
+def target_counts(params):
+    """Vector leaves need several outputs, which only several targets may be left to give."""
+    if not takes_targets(params):
+        return st.just(1)
+    return among(2, 3) if "tree.vector_leaves" in params else among(1, 1, 1, 1, 2)
+
+
+def is_oblivious(params):
+    return params.get("tree.grower") == "oblivious"
+
+
+def is_goss(params):
+    return params.get("sampler.name") == "goss"
 
 
 def is_binned(params):
@@ -189,7 +234,7 @@ def cases(draw, fixed=None, label_kinds=None, weighted=None, sizes=SIZES, widths
         everything = np.column_stack([everything, everything[:, 0]])
     params = draw(parameters(everything[:n_rows], fixed or {}))
     label_kind = draw(kind_of(label_kinds or tables.LABELS[params["objective.name"]]))
-    y = tables.labels(label_kind, rng, everything)
+    y = tables.targets(label_kind, rng, everything, draw(target_counts(params)))
     if "auc" in params.get("booster.metrics", ()):
         y[n_rows : n_rows + 2] = y[:2]  # one of each class
     if "objective.classes" in params:
@@ -219,7 +264,7 @@ def cases(draw, fixed=None, label_kinds=None, weighted=None, sizes=SIZES, widths
 @st.composite
 def tied_categories(draw):
     """Many categories of equal ratio, and leaves so large that a split must often part those."""
-    fixed = {"tree.min_data_per_category": 1, "tree.category_penalty": 0.0}
+    fixed = {"tree.min_data_per_category": 1, "tree.category_penalty": 0.0, "sampler.name": None}
     fixed |= {
         "objective.name": draw(among("mae", "logloss", "softmax")),
         "tree.min_data_in_leaf": 4,

@@ -53,6 +53,15 @@ LABELS = {
         "rates": lambda rng, signal: np.exp(signal) / 100.0,
         "huge counts": lambda rng, signal: np.minimum(np.exp(25.0 + 3.0 * signal), 1e13),
     },
+    "gamma": {
+        "amounts": lambda rng, signal: rng.gamma(2.0, np.exp(signal)),
+        "any exponent": lambda rng, signal: np.exp(np.minimum(60.0 * signal, 29.0).clip(-600.0)),
+    },
+    "tweedie": {
+        "claims": lambda rng, signal: rng.gamma(rng.poisson(np.exp(signal)), 300.0),
+        "tiny claims": lambda rng, signal: np.maximum(signal, 0.0) / 1e6,
+        "huge claims": lambda rng, signal: np.clip(signal * 1e13, 0.0, 1e13),
+    },
     "softmax": {
         "three classes": lambda rng, signal: graded(signal, [-0.4, 0.4]),
         "two classes": lambda rng, signal: graded(signal, [0.0]),
@@ -129,3 +138,9 @@ def labels(kind, rng, X):
         effect = np.where(np.isnan(column), rng.normal(), 3.0 * (rank + 0.5) / len(distinct) - 1.5)
         signal += rng.choice([-1.0, 1.0]) * effect / np.sqrt(X.shape[1])
     return np.asarray(kind(rng, signal), np.float64)
+
+
+def targets(kind, rng, X, n_targets):
+    """`labels`, or a column of them for each of several targets."""
+    columns = [labels(kind, rng, X) for _ in range(n_targets)]
+    return columns[0] if n_targets == 1 else np.column_stack(columns)
