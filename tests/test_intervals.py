@@ -16,6 +16,7 @@ from bonsai.reference.forest import Intervals
 
 QUICK = {"n_iters": 30, "learning_rate": 0.3, "max_depth": 3, "n_jobs": 1}
 STUMP = {"booster.n_iters": 1, "booster.learning_rate": 1, "tree.min_data_in_leaf": 1}
+STUMP |= {"tree.lambda_l2": 0}
 
 
 def uneven(n_rows, seed=0):
@@ -125,15 +126,19 @@ def test_a_model_with_other_trees_has_lost_its_calibration(regressor):
 
 
 def test_frames_weights_offsets_and_chosen_rounds():
-    frame = pd.DataFrame({"x": X[:600, 0], "kind": np.where(X[:600, 1] > 0, "wild", "calm")})
+    frame, new = (
+        pd.DataFrame({"x": rows[:, 0], "kind": np.where(rows[:, 1] > 0, "wild", "calm")})
+        for rows in (X[:600], NEW_X)
+    )
     regressor = BonsaiRegressor(intervals=True, learning_rate=0.5, n_jobs=1)
     shifts, weights = np.arange(600.0), np.arange(600) % 3
     y, kept = np.where(weights, Y[:600] + shifts, 1e6), weights > 0
     regressor.fit(frame[kept], y[kept], weights[kept], offset=shifts[kept])
     content = regressor.model_.to_bytes()
     assert regressor.fit(frame, y, weights, offset=shifts).model_.to_bytes() == content
-    intervals = regressor.predict_interval(frame[["kind", "x"]], offset=shifts)
-    assert covered(intervals, Y[:600] + shifts)[~kept].mean() == pytest.approx(0.9, abs=0.06)
+    intervals = regressor.predict_interval(new[["kind", "x"]], offset=np.full(len(new), 99))
+    share = covered(intervals, NEW_Y + 99).mean()
+    assert share == pytest.approx(0.9, abs=0.03)  # twice the standard error of 400 rows
 
 
 @pytest.mark.parametrize("scale", [0.0, 2.0**-40, 2.0**70])
