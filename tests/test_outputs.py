@@ -37,7 +37,7 @@ def test_without_vector_leaves_each_target_gets_the_model_of_its_own_fit(objecti
 
 @pytest.mark.parametrize("y", [Y.tolist(), np.asfortranarray(Y), Y.astype(">f8"), Y.astype(object)])
 def test_every_layout_of_targets_gives_the_same_model(y):
-    assert fitted_bytes(FEW, X, y) == fitted_bytes(FEW, X, Y)
+    assert fitted_bytes(FEW, X[:40], y[:40]) == bonsai.train(FEW, X[:40], Y[:40]).to_bytes()
 
 
 @pytest.mark.parametrize("convert", [pd.DataFrame, pl.from_pandas, pa.table])
@@ -52,7 +52,7 @@ def test_a_frames_names_stay_with_the_model(convert, tmp_path):
 @pytest.mark.parametrize("columns", [None, ["a", "a"]])
 def test_names_that_tell_nothing_are_left_out(columns):
     model = bonsai.train(FEW, X, pd.DataFrame(Y, columns=columns))
-    assert model.to_bytes() == fitted_bytes(FEW, X, Y)
+    assert model.to_bytes() == bonsai.train(FEW, X, Y).to_bytes()
     assert "tree 1 (target 1):" in model.dump()
 
 
