@@ -12,7 +12,7 @@ from bonsai.reference.data import EvalSet, count_targets, target_names
 from bonsai.reference.forest import Column, Forest, Objective
 from bonsai.reference.model import BaseModel
 from bonsai.reference.model_file import read_forest
-from bonsai.reference.notices import warn_of_stray_words
+from bonsai.reference.notices import warn, warn_of_stray_words
 from bonsai.reference.params import GivenParams, Params, parse_params
 from bonsai.reference.plan import (
     Plan,
@@ -90,6 +90,11 @@ def prepare(
     if not evaluation and (params.early_stopping_rounds or params.metrics):
         key = "early_stopping_rounds" if params.early_stopping_rounds else "metrics"
         raise ValueError(f"booster.{key} has no effect without an eval_set")
+    if params.function is not None and params.early_stopping_rounds and not params.metrics:
+        warn(
+            "the rounds are chosen by the rmse of the raw scores, which may not be your "
+            "objective's loss; give that loss, or rmse, in booster.metrics"
+        )
     return Job(plan, training.conformed(plan.columns), evaluation, given.offset is not None, init)
 
 

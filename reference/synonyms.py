@@ -14,7 +14,7 @@ KEYS: Final = inverted(
         "objective.huber_delta": "huber_slope delta",
         "objective.quantile_alpha": "quantile",
         "objective.top_ranks": "lambdarank_truncation_level lambdarank_num_pair_per_sample",
-        "booster.dart_drop_rate": "drop_rate rate_drop",
+        "booster.dart_drop_rate": "drop_rate rate_drop boosting boosting_type",
         "booster.dart_skip_rate": "skip_drop",
         "booster.n_iters": "n_estimators num_boost_round num_round num_iterations num_trees "
         "iterations max_iter",

@@ -83,6 +83,8 @@ def test_a_function_for_squared_error_is_mse_from_zero():
 
 def test_the_regressor_takes_both_and_its_model_needs_no_function():
     regressor = bonsai.BonsaiRegressor(dart_drop_rate=0.1, learning_rate=0.3)
-    regressor.set_params(objective=lambda y, scores: (scores - y, np.ones(len(y)))).fit(X, Y)
+    regressor.set_params(objective=lambda y, scores: (scores - y, np.ones(len(y))))
+    with pytest.warns(UserWarning, match="rmse of the raw scores"):
+        regressor.fit(X, Y)
     assert regressor.score(X, Y) > 0.4
     assert (pickle.loads(pickle.dumps(regressor.model_)).predict(X) == regressor.predict(X)).all()

@@ -179,11 +179,19 @@ cdef class Queries:
         if self.gains[first] != self.gains[first + n - 1]:
             for rank in range(min(n, self.cutoff)):
                 force += 2.0 * <double>pull_from_below(entries, self.discounts, rank, n, nearness) / LIMB
+                if n > QUERY_TASK_ROWS and self.is_interrupted(worker):
+                    return
         cdef double unit = damping(force) / LIMB
         for rank in range(n):
             row = self.rows[first + entries.members[rank]]
             self.results[row] = <double>entries.gradients[rank] * unit
             self.results[self.n_rows + row] = <double>entries.hessians[rank] * unit
+
+    cdef inline bint is_interrupted(self, int worker) noexcept nogil:
+        """With many top ranks, one long query can outlast the patience of Ctrl-C."""
+        if worker == 0:
+            self.crew.watch()
+        return atomic_read(&self.crew.cancelled)
 
     cdef void measure_run(self, int task, int worker) noexcept nogil:
         cdef i64 query, first, n
