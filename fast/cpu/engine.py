@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from bonsai.fast.cpu.abreast import Abreast, is_faster_abreast
 from bonsai.fast.cpu.binning import bin_table
 from bonsai.fast.cpu.dart import KnownLeaves
 from bonsai.fast.cpu.exact import exact_splitter
@@ -35,7 +36,18 @@ class CpuEngine:
         width = plan.objective.n_outputs if params.objective in SUPPLIED else 0
         self.supplied = np.zeros((2, width, table.n_rows))  # gradients, and hessians
         self.is_stale = True  # whether the derivatives that `add` takes in passing are out of date
-        derivatives = kernels.Derivatives(self.training.rows, params, self.supplied)
+        if is_faster_abreast(table, plan, crew.size):
+            lead = kernels.Derivatives(self.training.rows, params, None)
+            alone = [self.training.rows_for(kernels.Crew(1)) for _ in range(crew.size)]
+            self.grower: Any = Abreast(crew, plan, lead, [self.new_grower(job, x) for x in alone])
+        else:
+            self.grower = self.new_grower(job, self.training.rows)
+
+    def new_grower(self, job: Job[Examples], rows: Any) -> Any:
+        """A grower that works with the crew of `rows`. All of a fit's growers share the bins."""
+        kernels, crew, plan = self.training.kernels, self.training.crew, job.plan
+        params, table = plan.params, self.training.scores.table
+        derivatives = kernels.Derivatives(rows, params, self.supplied)
         if params.sampler == "goss":
             sampler = kernels.OneSideSampler(params, derivatives)
         else:
@@ -51,7 +63,7 @@ class CpuEngine:
         else:
             bins, wide = bin_table(kernels, crew, table, plan, job.training.cache)
             splitter = kernels.BinnedSplitter(plan, kernels.WideColumns(partition, *wide), bins)
-        self.grower = kernels.Grower(plan, splitter)
+        return kernels.Grower(plan, splitter)
 
     def mean(self, term: Term, base: float, output: int) -> float:
         return float(self.training.rows.mean(term, base, output))

@@ -39,6 +39,12 @@ cdef class Grower:
         with nogil:
             self.derivatives.compute()
 
+    def follow(self, Derivatives lead, int output):
+        """Take the derivatives of one class, in a round that `lead` has begun. See `abreast.py`."""
+        self.derivatives.normalisers, self.derivatives.units = lead.normalisers, lead.units
+        self.derivatives.follows, self.derivatives.output = True, output
+        self.start()
+
     def grow(self, i64 round_index):
         """The packed nodes, sets and vectors of the next tree."""
         with nogil:

@@ -49,6 +49,7 @@ cdef class Derivatives:
     cdef Units* units  # of each output
     cdef uint8_t* is_due  # for each output of the tree, whether the next pass computes it
     cdef double* normalisers
+    cdef bint follows  # whether another's normalisers serve, and the next output is not known
     cdef const double* supplied  # under SUPPLIED, all outputs' gradients and then their hessians
     cdef Peaks* peaks  # of each output of the tree, in each shard
     cdef Sums* sums
@@ -81,10 +82,10 @@ cdef class Derivatives:
     cdef void turn_to(self, int output) noexcept nogil:
         """Let the next pass compute the tree that begins with this output."""
         self.output = output
-        memset(self.is_due, True, self.width)
+        memset(self.is_due, not self.follows, self.width)
 
     cdef int compute(self) except -1 nogil:
-        self.turn_to(self.output)
+        memset(self.is_due, True, self.width)
         return self.pass_over_rows()
 
     cdef int pass_over_rows(self) except -1 nogil:
@@ -145,8 +146,8 @@ cdef class Derivatives:
 
     cdef void compute_shard(self, int shard, int worker) noexcept nogil:
         cdef int place
-        if self.rows.kind == SOFTMAX and self.output == 0 and self.is_due[0]:
-            self.normalise(shard)
+        if self.rows.kind == SOFTMAX and self.output == 0 and self.is_due[0] and not self.follows:
+            self.normalise(shard, worker)
         for place in range(self.width):
             if self.is_due[place]:
                 self.compute_output(shard, place)
@@ -173,7 +174,12 @@ cdef class Derivatives:
         else:
             self.compute_as(SOFTMAX, shard, place)
 
-    cdef void normalise(self, int shard) noexcept nogil:
+    def normalise_all(self):
+        """Begin a round for those that follow."""
+        with nogil:
+            self.rows.crew.run(<Task>Derivatives.normalise, <void*>self, self.rows.n_shards)
+
+    cdef void normalise(self, int shard, int worker) noexcept nogil:
         cdef i64 first = self.rows.first_row(shard), n = self.rows.first_row(shard + 1) - first
         fill_normalisers(
             self.rows.scores + first, self.rows.n_rows, self.rows.n_outputs, n, self.normalisers + first

@@ -27,13 +27,16 @@ class ScoredSet:
         self.scores = RunningScores(
             kernels, crew, examples.table, plan.columns, objective.n_outputs
         )
-        self.rows = kernels.ScoredSet(
-            crew, kind_of(objective), settings_of(objective), examples, self.scores.values
-        )
+        self.rows = self.rows_for(crew)
         self.queries: Any = None
         if examples.queries is not None:
             self.members = rows_by_query(examples.queries, examples.labels)
             self.queries = kernels.Queries(self.rows, self.members, examples.labels)
+
+    def rows_for(self, crew: Any) -> Any:
+        """The kernels' view of the rows and their scores, for some crew to work on."""
+        kind, settings = kind_of(self.objective), settings_of(self.objective)
+        return self.kernels.ScoredSet(crew, kind, settings, self.examples, self.scores.values)
 
     def start(self, forest: Forest) -> None:
         starting_scores(forest, self.examples.offsets, self.scores.values)
