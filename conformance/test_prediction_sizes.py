@@ -14,7 +14,7 @@ from .harness.forests import Nursery, chain, full, ragged
 
 pytestmark = pytest.mark.large
 
-BAND = 512  # rows that a sieve takes at once, in runs of 16
+BAND = 512  # rows that a sieve takes at once, in runs of 64
 CUTS = np.linspace(-2.0, 2.0, 41)
 PRECISIONS = ("float32", "float64")
 THREE_CLASSES = Objective("softmax", classes=(0, 1, 2))
@@ -53,7 +53,7 @@ def numbers(n_columns=6, precision="float32"):
     return Nursery([CUTS.astype(precision)] * n_columns, precision)
 
 
-@pytest.mark.parametrize("n_rows", [1, 7, 8, 9, 15, 16, 17, 33, BAND - 1, BAND, BAND + 1, 1100])
+@pytest.mark.parametrize("n_rows", [1, 7, 8, 9, 15, 16, 17, 63, 64, 65, BAND - 1, BAND, BAND + 1, 1100])
 @pytest.mark.parametrize("precision", PRECISIONS)
 def test_runs_and_bands_of_rows(check, n_rows, precision):
     nursery = Nursery([CUTS, CUTS[:3], 5, CUTS, CUTS], precision)
@@ -107,10 +107,15 @@ def test_the_most_leaves_that_a_sieve_takes(check, shape):
     check(nursery.forest([tree]), nursery.rows(200))
 
 
-@pytest.mark.parametrize("n", [1, 2, 15, 16, 17, 32, 33, 47, 48, 64, 128, 254, 255, 256, 510, 600])
+@pytest.mark.parametrize("n", [1, 12, 13, 24, 25, 31, 32, 33, 64, 128, 248, 254, 255, 256, 510, 600])
 @pytest.mark.parametrize("precision", PRECISIONS)
 def test_ladders_of_thresholds(check, n, precision):
     nursery = Nursery([np.linspace(-1.0, 1.0, n, dtype=precision)], precision)
+    check(nursery.forest(nursery.stumps(0)), nursery.rows(300))
+
+
+def test_thresholds_that_float32_cannot_tell_apart(check):
+    nursery = Nursery([1.7e9 + np.arange(300)], "float64")
     check(nursery.forest(nursery.stumps(0)), nursery.rows(300))
 
 

@@ -20,6 +20,7 @@ from bonsai.reference.forest import Tree
 BAND_ROWS: Final = 512
 LEAST_SIFTED_ROWS: Final = 16
 MOST_SIFTED_NODES: Final = 2**17 - 1  # of one tree, whose leaves then have codes of 16 bits
+MOST_NODES_IN_ALL: Final = 2**24  # so that 32 bits reach every byte of the planes
 CYCLES_A_STEP: Final = 4
 
 
@@ -44,6 +45,7 @@ class Layouts:
         self.sieves: dict[np.dtype[Any], Any] = {}
         sizes = [tree.n_nodes for tree in trees]
         self.can_sift = max(sizes, default=0) <= MOST_SIFTED_NODES
+        self.can_sift &= sum(sizes) <= MOST_NODES_IN_ALL
         self.steps = list(accumulate((size.bit_length() for size in sizes), initial=0))
 
     @cached_property

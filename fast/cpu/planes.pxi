@@ -1,19 +1,20 @@
 # Planes: one bit for each row of a band, so that one instruction serves hundreds of rows.
 #
-# A plane is a cache line of 16 words, and row 16·b + w is bit b of word w. That is the order in
-# which comparisons of adjacent values fill it.
+# A plane is a cache line. A band has eight *runs* of 64 rows, and run r has bit r of each byte.
 
 cdef extern from "planes.h" nogil:
-    enum: BIT_LANES, BYTE_FLIP
+    enum: BIT_LANES
 
     # Declared as a number so that Cython passes its arithmetic on to C, which does it by lane.
     ctypedef unsigned int Bits
 
     Bits all_bits(uint32_t word)
-    Bits floats_above(const float* numbers, float x)
-    Bits doubles_above(const double* numbers, double x)
-    Bits floats_missing(const float* numbers)
-    Bits doubles_missing(const double* numbers)
+    size_t byte_of(uint32_t word, int place)
+    Bits mark_floats(const float* numbers, float x, bint if_nan)
+    Bits mark_doubles(const double* numbers, double x, bint if_nan)
+    Bits in_order(Bits marks)
+    Bits search_pivots(const float* pivots, const float* numbers)
+    Bits count_below(const float* rungs, const uint32_t* starts, const float* numbers)
     void turn_floats(const float* source, i64 source_pitch, float* target, i64 target_pitch)
     void turn_doubles(const double* source, i64 source_pitch, double* target, i64 target_pitch)
     void add_four(double* sums, double a, double b, double c, double d)
@@ -21,8 +22,9 @@ cdef extern from "planes.h" nogil:
 
 cdef enum:
     PLANE_ROWS = 512
-    PLANE_WORDS = 16
-    PLANE_PARTS = PLANE_WORDS // BIT_LANES  # the vectors that make a plane
+    RUN_ROWS = 64
+    PART_ROWS = 4 * BIT_LANES  # of a run
+    PLANE_PARTS = RUN_ROWS // PART_ROWS  # the vectors that make a plane
 
 
 cdef inline void swap_bits(Bits* low, Bits* high, int shift, uint32_t mask) noexcept nogil:
@@ -46,8 +48,3 @@ cdef inline void transpose_bits(const Bits* source, Bits* target) noexcept nogil
             swap_bits(&held[2 * k], &held[2 * k + 1], 1, 0x55555555)
         for k in range(8):
             target[k * PLANE_PARTS + part] = held[k]
-
-
-cdef inline uint8_t* bytes_of_run(const Bits* transposed, size_t run) noexcept nogil:
-    """The byte that `transpose_bits` has for row 16·run. The next 15 rows' follow, four apart."""
-    return <uint8_t*>transposed + run % 8 * CACHE_LINE + (run // 8 ^ BYTE_FLIP)

@@ -18,7 +18,7 @@ cdef struct Step:
     double threshold  # −inf for a set, which no code is below
     double score  # rate · value
     uint32_t feature
-    uint32_t right  # the left child lies before it
+    uint32_t right  # how many steps ahead the right child is. The left one lies before it
     uint32_t set_start  # a bit for each code up to `set_end`, whose own bit is clear
     uint16_t set_end
     uint16_t missing_left
@@ -33,72 +33,88 @@ cdef struct Walk:
     int depth, output, width
 
 
-cdef inline size_t next_place(const Walk* walk, size_t place, const real* row, int needs) noexcept nogil:
-    cdef const Step* step = walk.steps + place
+cdef inline const Step* next_place(
+    const Walk* walk, const Step* step, const real* row, int needs
+) noexcept nogil:
     cdef double value = row[step.feature]
-    cdef size_t code
+    cdef size_t code, ahead
     if needs == NUMBERS:
-        return step.right - (value <= step.threshold)
-    place = step.right - goes_left(value, step.threshold, step.missing_left)
+        return step + (<size_t>step.right - (step.threshold >= value))
+    ahead = <size_t>step.right - goes_left(value, step.threshold, step.missing_left)
     if needs == SETS and walk.sets:
         code = min(whole_or_huge(value), <size_t>step.set_end)
-        place -= walk.sets[step.set_start + code // 8] >> code % 8 & 1
-    return place
+        ahead -= walk.sets[step.set_start + code // 8] >> code % 8 & 1
+    return step + ahead
+
+
+cdef inline bint has_nan(const real* values, i64 n) noexcept nogil:
+    cdef int found = False
+    cdef i64 i
+    for i in range(n):
+        found |= values[i] != values[i]
+    return found
 
 
 cdef inline void walk_rows(
-    Walk walk, const real* rows, i64 stride, int n, int needs, size_t* places
+    Walk walk, const real* rows, i64 stride, int n, int needs, const Step** places
 ) noexcept nogil:
     """Take `n` rows to their leaves."""
-    cdef size_t place, moved
+    cdef const Step* place
+    cdef size_t moved
     cdef int i, level
     for i in range(n):
-        places[i] = 0
+        places[i] = walk.steps
     for level in range(walk.depth):
         moved = 0
         for i in range(n):
             place = next_place(&walk, places[i], rows + i * stride, needs)
-            moved |= place ^ places[i]
+            moved |= <size_t>place ^ <size_t>places[i]
             places[i] = place
         if level >= SHALLOW and not moved:
             break
 
 
 cdef inline void walk_trees(
-    const Walk* walks, int n, int depth, const real* row, int needs, size_t* places
+    const Walk* walks, int n, int depth, const real* row, int needs, const Step** places
 ) noexcept nogil:
     """Take one row to its leaves in `n` trees, none of them deeper than `depth`."""
-    cdef size_t place, moved
+    cdef const Step* place
+    cdef size_t moved
     cdef int i, level
     for i in range(n):
-        places[i] = 0
+        places[i] = walks[i].steps
     for level in range(depth):
         moved = 0
         for i in range(n):
             place = next_place(walks + i, places[i], row, needs)
-            moved |= place ^ places[i]
+            moved |= <size_t>place ^ <size_t>places[i]
             places[i] = place
         if level >= SHALLOW and not moved:
             break
 
 
-cdef inline void add_leaf(const Walk* walk, size_t place, double* scores, i64 pitch) noexcept nogil:
+cdef inline void add_leaf(const Walk* walk, const Step* leaf, double* scores, i64 pitch) noexcept nogil:
     cdef i64 output
     if not walk.vectors:
-        scores[walk.output * pitch] += walk.steps[place].score
+        scores[walk.output * pitch] += leaf.score
         return
+    cdef const double* vector = walk.vectors + <i64>walk.indices[leaf - walk.steps] * walk.width
     for output in range(walk.width):
-        scores[output * pitch] += walk.rate * walk.vectors[<i64>walk.indices[place] * walk.width + output]
+        scores[output * pitch] += walk.rate * vector[output]
 
 
 cdef void add_across(
-    const Walk* walks, i64 n_trees, const real* rows, i64 stride, i64 n_rows, double* scores, i64 n_outputs
+    const Walk* walks, i64 n_trees, const real* rows, i64 stride, i64 n_rows, i64 n_columns,
+    double* scores, i64 n_outputs,
 ) noexcept nogil:
     """For too few rows to walk together: trees do. The scores lie row after row."""
-    cdef size_t places[WALKERS]
+    cdef const Step* places[WALKERS]
     cdef int i, n, depth
-    cdef bint has_sets
+    cdef bint has_sets, any_missing = False
+    cdef double total
     cdef i64 row
+    for row in range(n_rows):
+        any_missing |= has_nan(rows + row * stride, n_columns)
     while n_trees > 0:
         n, depth, has_sets = min(n_trees, WALKERS), 0, False
         for i in range(n):
@@ -107,32 +123,40 @@ cdef void add_across(
         for row in range(n_rows):
             if has_sets or n < WALKERS:
                 walk_trees(walks, n, depth, rows + row * stride, SETS, places)
-            else:
+            elif any_missing:
                 walk_trees(walks, WALKERS, depth, rows + row * stride, MISSING, places)
-            for i in range(n):
-                add_leaf(walks + i, places[i], scores + row * n_outputs, 1)
+            else:
+                walk_trees(walks, WALKERS, depth, rows + row * stride, NUMBERS, places)
+            if n_outputs == 1:
+                total = scores[row]
+                for i in range(n):
+                    total += places[i].score
+                scores[row] = total
+            else:
+                for i in range(n):
+                    add_leaf(walks + i, places[i], scores + row * n_outputs, 1)
         walks, n_trees = walks + n, n_trees - n
 
 
 cdef inline void add_leaves(
     Walk walk, const real* rows, i64 stride, i64 n, int needs, double* scores
 ) noexcept nogil:
-    cdef size_t places[WALKERS]
+    cdef const Step* places[WALKERS]
     cdef i64 group, row
     cdef int i
     for group in range(n // WALKERS):
         walk_rows(walk, rows + group * WALKERS * stride, stride, WALKERS, needs, places)
         for i in range(WALKERS):
-            scores[group * WALKERS + i] += walk.steps[places[i]].score
+            scores[group * WALKERS + i] += places[i].score
     for row in range(n - n % WALKERS, n):
         walk_rows(walk, rows + row * stride, stride, 1, needs, places)
-        scores[row] += walk.steps[places[0]].score
+        scores[row] += places[0].score
 
 
 cdef inline void add_vectors(
     Walk walk, const real* rows, i64 stride, i64 n, double* scores, i64 pitch
 ) noexcept nogil:
-    cdef size_t place
+    cdef const Step* place
     cdef i64 row
     for row in range(n):
         walk_rows(walk, rows + row * stride, stride, 1, SETS, &place)
@@ -194,7 +218,7 @@ cdef class Walker:
 
         A `trail` gets a row for each output of each of those trees: its scores just after the tree.
         """
-        cdef i64 stride = block.shape[1], first = 0, n, tree, cell, output, n_trailed
+        cdef i64 stride = block.shape[1], first = 0, n, tree, output, n_trailed
         cdef i64 pitch = scores.strides[0] // sizeof(double)
         cdef i64 batch = batch_rows(stride * sizeof(real))
         cdef bint leaves_trail = trail is not None
@@ -204,9 +228,7 @@ cdef class Walker:
         with nogil:
             while first < block.shape[0]:
                 rows, n = &block[first, 0], min(batch, block.shape[0] - first)
-                any_missing, n_trailed = False, 0
-                for cell in range(n * stride):
-                    any_missing |= rows[cell] != rows[cell]
+                any_missing, n_trailed = has_nan(rows, n * stride), 0
                 for tree in range(start, stop):
                     walk = self.walks[tree]
                     if walk.vectors:
@@ -227,7 +249,7 @@ cdef class Walker:
         """For each row and tree, note the index of the row's leaf."""
         cdef i64 stride = block.shape[1], first = 0, end, tree, row
         cdef i64 batch = min(batch_rows(stride * sizeof(real)), LEAF_ROWS)
-        cdef size_t places[WALKERS]
+        cdef const Step* places[WALKERS]
         cdef int i, n
         cdef Walk walk
         with nogil:
@@ -244,7 +266,7 @@ cdef class Walker:
                         else:
                             walk_rows(walk, &block[row, 0], stride, n, MISSING, places)
                         for i in range(n):
-                            leaves[row + i, tree] = walk.indices[places[i]]
+                            leaves[row + i, tree] = walk.indices[places[i] - walk.steps]
                         row += n
                 first = end
 
@@ -273,9 +295,9 @@ cdef int lay_out(Layout* layout, i64 index, i64 place, tuple packed_sets) except
     cdef const uint16_t* codes
     layout.indices[place] = index
     if node.feature < 0:
-        step[0] = Step(INFINITY, layout.rate * node.value, 0, place + 1, 0, 0, True)
+        step[0] = Step(INFINITY, layout.rate * node.value, 0, 1, 0, 0, True)
         return 0
-    step[0] = Step(node.threshold, 0.0, node.feature, left + 1, 0, 0, node.missing_left)
+    step[0] = Step(node.threshold, 0.0, node.feature, left + 1 - place, 0, 0, node.missing_left)
     if node.category_set >= 0:
         packed = packed_sets[node.category_set]
         step.threshold, step.set_start, step.set_end = -INFINITY, layout.n_set_bytes, set_end(packed)

@@ -25,10 +25,12 @@ NODE: Final = np.dtype(
 PROBE: Final = np.dtype(
     [
         *((name, "i4") for name in ("feature", "first_plane", "n_questions", "gaps_plane")),
-        *((name, "i8") for name in ("start", "table_length")),
+        *((name, "i8") for name in ("start", "ladder_start", "table_length")),
     ]
 )
 RUNGS: Final = 255  # thresholds of a ladder, so that a rank among them is a byte
+# Where a search tree of 31 numbers has each, in ascending order. Its root is at 1.
+PIVOT_PLACES: Final = np.array([(32 + k) // (2 * (k & -k)) for k in range(1, 33)])
 
 
 class Questions:
@@ -72,6 +74,9 @@ class Questions:
         probes["feature"], probes["first_plane"] = features[firsts], planes[firsts]
         probes["n_questions"] = np.diff(firsts, append=len(keys))
         probes["gaps_plane"] = self.new_planes(len(probes))
+        probes["start"] = firsts + np.arange(len(firsts))
+        self.thresholds = np.full(len(keys) + len(firsts), np.inf, dtype)  # which ends each ladder
+        self.thresholds[np.arange(len(keys)) + ladders] = thresholds
         self.ladders = ladders_of(probes, thresholds, ladders, rungs)
         self.planes[splits] = planes[questions, None]
 
@@ -93,7 +98,7 @@ class Questions:
         for index, (feature, by_set) in enumerate(askers.items()):
             table = table_of(list(by_set))
             planes = self.new_planes(8 * len(table))
-            probes[index] = feature, planes[0], len(planes), -1, start, table.shape[1]
+            probes[index] = feature, planes[0], len(planes), -1, start, 0, table.shape[1]
             counts = list(map(len, by_set.values()))
             owners = [split for group in by_set.values() for split in group]
             self.planes[owners] = np.repeat(planes[: len(counts)], counts)[:, None]
@@ -116,14 +121,15 @@ def as_compared(
 
 def ladders_of(
     probes: NDArray[Any], thresholds: NDArray[Any], ladders: Indices, rungs: Indices
-) -> NDArray[Any]:
-    """Each ladder in rows of 16, padded with infinity, after a row of their last numbers."""
-    n_rows = 2 + probes["n_questions"].astype(np.int64) // 16
-    probes["start"] = 16 * (np.cumsum(n_rows) - n_rows)
-    numbers = np.full(16 * n_rows.sum(), np.inf, thresholds.dtype)
-    starts, is_last = probes["start"][ladders], rungs % 16 == 15
-    numbers[starts + 16 + rungs] = thresholds
-    numbers[(starts + rungs // 16)[is_last]] = thresholds[is_last]
+) -> NDArray[np.float32]:
+    """Each ladder in float32, padded with infinity, after every eighth rung as a search tree."""
+    lengths = len(PIVOT_PLACES) + probes["n_questions"].astype(np.int64) // 8 * 8 + 8
+    probes["ladder_start"] = np.cumsum(lengths) - lengths
+    numbers = np.full(lengths.sum(), np.inf, np.float32)
+    starts, is_pivot = probes["ladder_start"][ladders], rungs % 8 == 7
+    with np.errstate(all="ignore"):
+        numbers[starts + len(PIVOT_PLACES) + rungs] = thresholds
+        numbers[(starts + PIVOT_PLACES[rungs // 8])[is_pivot]] = thresholds[is_pivot]
     return numbers
 
 

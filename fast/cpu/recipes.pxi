@@ -1,4 +1,6 @@
 # Trees as `sieve.pxi` takes them: which planes to combine and how, and a table of leaves by code.
+#
+# A *word* says how many bytes into the answers, or into the spare planes, a plane begins.
 
 cdef enum:  # how a tree finds its codes, and the words that tell it
     BY_LEVEL = 0  # an answer for each level
@@ -69,12 +71,12 @@ cdef inline int idle_levels(int height) noexcept nogil:
 
 
 cdef inline void put_spare(Draft* draft, i64 at, i64 place) noexcept nogil:
-    draft.words[0][at] = draft.words[1][at] = place * PLANE_PARTS
+    draft.words[0][at] = draft.words[1][at] = place * CACHE_LINE
 
 
 cdef inline void put_answer(Draft* draft, i64 at, int index) noexcept nogil:
-    draft.words[0][at] = draft.planes[2 * index] * PLANE_PARTS
-    draft.words[1][at] = draft.planes[2 * index + 1] * PLANE_PARTS
+    draft.words[0][at] = <i64>draft.planes[2 * index] * CACHE_LINE
+    draft.words[1][at] = <i64>draft.planes[2 * index + 1] * CACHE_LINE
 
 
 cdef void write_levels(Draft* draft) noexcept nogil:

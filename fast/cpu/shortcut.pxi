@@ -187,14 +187,14 @@ cdef class Shortcut:
         double* scores,
     ) noexcept:
         """Fill the scores, which lie row after row."""
-        cdef i64 row
+        cdef i64 row, width = self.n_columns
         for row in range(n_rows):
             memcpy(scores + row * self.n_outputs, self.base_scores, self.n_outputs * sizeof(double))
         if n_rows * n_trees <= WALKS_WITH_THE_GIL:
-            add_across(walker.walks, n_trees, rows, stride, n_rows, scores, self.n_outputs)
+            add_across(walker.walks, n_trees, rows, stride, n_rows, width, scores, self.n_outputs)
         else:
             with nogil:
-                add_across(walker.walks, n_trees, rows, stride, n_rows, scores, self.n_outputs)
+                add_across(walker.walks, n_trees, rows, stride, n_rows, width, scores, self.n_outputs)
         for row in range(0 if raw else n_rows):
             link_rows(self.kind, scores + row * self.n_outputs, 1, self.n_outputs, 1)
 

@@ -3,6 +3,10 @@
 # No row walks. A tree combines the planes of its questions into the binary digits of a code, which
 # says for each row where in a table its leaf is. `recipes.pxi` tells each tree how.
 
+cdef inline Bits* plane_at(const Bits* planes, size_t word) noexcept nogil:
+    return <Bits*>(<const char*>planes + word)
+
+
 cdef inline void digits_by_level(
     const Recipe* recipe, const uint32_t* words, const Bits* planes, Bits* digits
 ) noexcept nogil:
@@ -10,7 +14,7 @@ cdef inline void digits_by_level(
     cdef int level, part
     for level in range(recipe.n_digits):
         for part in range(PLANE_PARTS):
-            digits[(recipe.n_digits - 1 - level) * PLANE_PARTS + part] = planes[words[level] + part]
+            digits[(recipe.n_digits - 1 - level) * PLANE_PARTS + part] = plane_at(planes, words[level])[part]
 
 
 cdef inline void pass_clusters(
@@ -25,10 +29,10 @@ cdef inline void pass_clusters(
         turns[node] = all_bits(0)
     for cluster in range(n):
         for part in range(PLANE_PARTS):
-            rows[1] = reaches[words[0] + part]
+            rows[1] = plane_at(reaches, words[0])[part]
             for node in range(1, 8):
                 level = (node >= 2) + (node >= 4)
-                rows[2 * node + 1] = rows[node] & planes[words[node] + part]
+                rows[2 * node + 1] = rows[node] & plane_at(planes, words[node])[part]
                 rows[2 * node] = rows[node] ^ rows[2 * node + 1]
                 turns[(2 - level) * PLANE_PARTS + part] |= rows[2 * node + 1]
             for node in range(0 if is_last else 8):
@@ -65,9 +69,10 @@ cdef void digits_by_boundary(
         beyond[n_leaves * PLANE_PARTS + part] = all_bits(0)
     for split in range(n_leaves - 1):
         for part in range(PLANE_PARTS):
-            flips[part] = beyond[words[1] + part] & planes[words[0] + part] | beyond[words[3] + part]
+            flips[part] = plane_at(beyond, words[1])[part] & plane_at(planes, words[0])[part]
+            flips[part] |= plane_at(beyond, words[3])[part]
         for part in range(PLANE_PARTS):
-            beyond[words[2] + part] = flips[part]
+            plane_at(beyond, words[2])[part] = flips[part]
         words += 4
     for digit in range(recipe.n_digits):
         for part in range(PLANE_PARTS):
@@ -81,29 +86,30 @@ cdef void digits_by_boundary(
             digits[digit * PLANE_PARTS + part] = flips[part]
 
 
-cdef inline size_t code_at(const uint8_t* low, int word, bint is_long) noexcept nogil:
-    return low[4 * word] | (low[4 * word + 8 * CACHE_LINE] << 8 if is_long else 0)
+cdef inline size_t code_of(const uint32_t* four, int place, bint is_long) noexcept nogil:
+    """Of one of four rows. The high bytes of long codes lie after the band's low ones."""
+    return byte_of(four[0], place) | (byte_of(four[PLANE_ROWS // 4], place) << 8 if is_long else 0)
 
 
 cdef inline void add_by_code(
-    const Bits* codes, bint is_long, const double* table, int n_runs, double* sums
+    const Bits* codes, bint is_long, const double* table, i64 n_rows, double* sums
 ) noexcept nogil:
-    cdef const uint8_t* low
-    cdef int run, quarter
-    for run in range(n_runs):
-        low = bytes_of_run(codes, run)
+    cdef const uint32_t* four
+    cdef i64 sixteen, quarter
+    for sixteen in range(ceil_divide(n_rows, 16)):
         for quarter in range(4):
+            four = <const uint32_t*>codes + 4 * sixteen + quarter
             add_four(
-                sums + run * PLANE_WORDS + 4 * quarter,
-                table[code_at(low, 4 * quarter, is_long)],
-                table[code_at(low, 4 * quarter + 1, is_long)],
-                table[code_at(low, 4 * quarter + 2, is_long)],
-                table[code_at(low, 4 * quarter + 3, is_long)],
+                sums + 16 * sixteen + 4 * quarter,
+                table[code_of(four, 0, is_long)],
+                table[code_of(four, 1, is_long)],
+                table[code_of(four, 2, is_long)],
+                table[code_of(four, 3, is_long)],
             )
 
 
 cdef void sift(
-    const Recipe* recipe, bint has_gaps, const Bits* planes, Bits* spare, int n_runs, double* sums
+    const Recipe* recipe, bint has_gaps, const Bits* planes, Bits* spare, i64 n_rows, double* sums
 ) noexcept nogil:
     """Add a tree to a band's sums. `spare` begins with a plane of all rows."""
     cdef Bits digits[MOST_DIGITS * PLANE_PARTS]
@@ -124,9 +130,9 @@ cdef void sift(
     sums += <i64>recipe.output * PLANE_ROWS
     for place in range(recipe.width):
         if is_long:
-            add_by_code(digits, True, recipe.table + (<i64>place << recipe.n_digits), n_runs, sums)
+            add_by_code(digits, True, recipe.table + (<i64>place << recipe.n_digits), n_rows, sums)
         else:
-            add_by_code(digits, False, recipe.table + (place << recipe.n_digits), n_runs, sums)
+            add_by_code(digits, False, recipe.table + (place << recipe.n_digits), n_rows, sums)
         sums += PLANE_ROWS
 
 
@@ -161,10 +167,12 @@ cdef class Sieve:
     def __init__(self, trees, questions):
         self.arena, self.idle, self.n_planes = Arena(), [], questions.n_planes
         self.recipes = Recipes(trees, questions.planes)
+        cdef i64 n_bytes = questions.ladders.nbytes  # copied so that they begin on a cache line
         self.quiz = Quiz(
             <const Probe*>self.arena.keep(questions.probes),
             <const Merger*>self.arena.keep(questions.mergers),
-            self.arena.keep(questions.ladders),
+            self.arena.keep(questions.thresholds),
+            <const float*>memcpy(self.arena.take(n_bytes), self.arena.keep(questions.ladders), n_bytes),
             <const uint8_t*>self.arena.keep(questions.tables),
             len(questions.probes),
             len(questions.mergers),
@@ -173,8 +181,8 @@ cdef class Sieve:
     def cycles_a_row(self, i64 n_rows, i64 n_trees):
         """About what the first trees take, in a band of so many rows."""
         cdef const Recipe* last = &self.recipes.each[n_trees - 1]
-        cdef double shared = 6 * self.n_planes + 80 * n_trees + 2 * last.words_so_far
-        return shared / n_rows + 4 * self.quiz.n_probes + last.outputs_so_far
+        cdef double shared = 4 * self.n_planes + 80 * n_trees + 2 * last.words_so_far
+        return shared / n_rows + 3 * self.quiz.n_probes + last.outputs_so_far
 
     def add_scores(self, const real[:, :] block, double[:, :] scores, i64 n_trees):
         """Advance the scores, which lie output after output, by the first trees."""
@@ -196,7 +204,7 @@ cdef class Sieve:
                 for tree in range(n_trees):
                     sift(
                         &self.recipes.each[tree], has_gaps, own.planes, own.spare,
-                        ceil_divide(strip.n_rows, PLANE_WORDS), own.sums,
+                        strip.n_rows, own.sums,
                     )
                 for output in range(n_outputs):
                     memcpy(&scores[output, first], own.sums + output * PLANE_ROWS, strip.n_rows * sizeof(double))
