@@ -53,7 +53,9 @@ def numbers(n_columns=6, precision="float32"):
     return Nursery([CUTS.astype(precision)] * n_columns, precision)
 
 
-@pytest.mark.parametrize("n_rows", [1, 7, 8, 9, 15, 16, 17, 63, 64, 65, BAND - 1, BAND, BAND + 1, 1100])
+@pytest.mark.parametrize(
+    "n_rows", [1, 7, 8, 9, 15, 16, 17, 63, 64, 65, BAND - 1, BAND, BAND + 1, 1100]
+)
 @pytest.mark.parametrize("precision", PRECISIONS)
 def test_runs_and_bands_of_rows(check, n_rows, precision):
     nursery = Nursery([CUTS, CUTS[:3], 5, CUTS, CUTS], precision)
@@ -107,7 +109,9 @@ def test_the_most_leaves_that_a_sieve_takes(check, shape):
     check(nursery.forest([tree]), nursery.rows(200))
 
 
-@pytest.mark.parametrize("n", [1, 12, 13, 24, 25, 31, 32, 33, 64, 128, 248, 254, 255, 256, 510, 600])
+@pytest.mark.parametrize(
+    "n", [1, 12, 13, 24, 25, 31, 32, 33, 64, 128, 248, 254, 255, 256, 510, 600]
+)
 @pytest.mark.parametrize("precision", PRECISIONS)
 def test_ladders_of_thresholds(check, n, precision):
     nursery = Nursery([np.linspace(-1.0, 1.0, n, dtype=precision)], precision)

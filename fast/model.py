@@ -15,7 +15,7 @@ from bonsai.fast.model_file import decode
 from bonsai.fast.parts import in_parts
 from bonsai.fast.protocol import Explainer, Leaves, Predictor, Shortcut
 from bonsai.fast.row import as_table
-from bonsai.fast.table import Table
+from bonsai.fast.table import Grid, Table
 from bonsai.reference.data import EvalSet
 from bonsai.reference.evaluation import measuring_plan, report
 from bonsai.reference.forest import Forest
@@ -176,7 +176,15 @@ class Model(BaseModel):
         self.check_offset(offset)
         table = read_table(X, self.forest.columns)
         offsets = read_offsets(offset, table.n_rows)
-        return conform(table, self.forest.columns) if table.n_rows else table, offsets
+        is_ready = not table.n_rows or (type(table) is Grid and table.n_columns == self.plain_width)
+        return table if is_ready else conform(table, self.forest.columns), offsets
+
+    @cached_property
+    def plain_width(self) -> int | None:
+        """The number of columns, if all are numbers that an array gives as they are."""
+        columns = self.forest.columns
+        is_plain = all(column.kind == "number" and column.reading == "plain" for column in columns)
+        return len(columns) if is_plain else None
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds the model file, so it opens on any machine and in any later release."""

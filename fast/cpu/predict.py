@@ -14,7 +14,7 @@ from bonsai.fast.cpu.threads import threads_for
 from bonsai.fast.data import Floats, read_table, shaped, starting_scores
 from bonsai.fast.objectives import link_kind_of
 from bonsai.fast.protocol import Leaves, Shortcut
-from bonsai.fast.table import BLOCK_CELLS, Table
+from bonsai.fast.table import BLOCK_CELLS, Grid, Table
 from bonsai.reference.forest import Column, Forest, Tree
 from bonsai.reference.schema import codes_of, conform
 
@@ -35,6 +35,7 @@ class CpuPredictor:
         self.forest = forest
         self.kind = link_kind_of(forest.objective)
         self.layouts = Cache()
+        self.is_float64 = bytes(column.precision == "float64" for column in forest.columns)
 
     def __call__(
         self, table: Table, offsets: Floats | None, n_trees: int, raw: bool, n_threads: int | None
@@ -109,11 +110,13 @@ class CpuPredictor:
 
     def prepared(self, table: Table) -> tuple[Layouts, Table]:
         """The layouts for a table's precisions, and the table in those of training."""
-        rounds = rounded_thresholds(self.forest.columns, table)
-        layouts = self.layouts.get(
-            rounds, partial(Layouts, self.kernels, self.forest.trees, rounds)
-        )
-        return layouts, table.as_trained(self.forest.columns)
+        columns = self.forest.columns
+        if type(table) is Grid:  # of one precision, so no column need be looked at
+            rounds = self.is_float64 if table.precision == "float32" else bytes(len(columns))
+        else:
+            rounds = rounded_thresholds(columns, table)
+        lay_out = partial(Layouts, self.kernels, self.forest.trees, rounds)
+        return self.layouts.get(rounds, lay_out), table.as_trained(columns)
 
     def each_block(
         self, work: Callable[[slice], None], table: Table, cycles: float, n_threads: int | None
