@@ -114,7 +114,7 @@ cdef void rank_floats(
     for group in range(ceil_divide(n_rows, BIT_LANES)):
         counts[group] = search_pivots(ladder, values + group * BIT_LANES)
     for group in range(ceil_divide(n_rows, BIT_LANES)):
-        counts[group] += count_below(
+        counts[group] += count_rungs(
             ladder + PIVOTS, <const uint32_t*>&counts[group], values + group * BIT_LANES
         )
     for row in range(n_rows):
@@ -165,7 +165,7 @@ cdef void spread_ranks(Bits* ranks, int n, Bits* planes) noexcept nogil:
             )
 
 
-cdef inline void compare(
+cdef inline void compare_column(
     const real* values, i64 n_rows, const Quiz* quiz, const Probe* probe, Bits* planes
 ) noexcept nogil:
     cdef const real* thresholds = <const real*>quiz.thresholds + probe.start
@@ -223,7 +223,7 @@ cdef bint answer(const Quiz* quiz, Strip* strip, const real* cells, Bits* planes
         if probe.gaps_plane < 0:
             look_up_sets(values, strip.n_rows, quiz.tables + probe.start, probe, answers)
             continue
-        compare(values, strip.n_rows, quiz, probe, answers)
+        compare_column(values, strip.n_rows, quiz, probe, answers)
         answers = planes + <i64>probe.gaps_plane * PLANE_PARTS
         mark_rows(values, strip.n_rows, <real>0, True, answers)
         has_gaps |= is_any_set(answers)

@@ -91,7 +91,7 @@ VECTOR Bits search_pivots(const float *pivots, const float *at) {
 }
 
 /* For each of BIT_LANES numbers, how many are below it of the eight rungs from its `starts` on. */
-VECTOR Bits count_below(const float *rungs, const uint32_t *starts, const float *at) {
+VECTOR Bits count_rungs(const float *rungs, const uint32_t *starts, const float *at) {
 #ifdef __AVX2__
     __m256i marks[8];
     for (int i = 0; i < 8; i++) marks[i] = (__m256i)(*(const Singles *)(rungs + starts[i]) < at[i]);

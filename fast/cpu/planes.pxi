@@ -14,7 +14,7 @@ cdef extern from "planes.h" nogil:
     Bits mark_doubles(const double* numbers, double x, bint if_nan)
     Bits in_order(Bits marks)
     Bits search_pivots(const float* pivots, const float* numbers)
-    Bits count_below(const float* rungs, const uint32_t* starts, const float* numbers)
+    Bits count_rungs(const float* rungs, const uint32_t* starts, const float* numbers)
     void turn_floats(const float* source, i64 source_pitch, float* target, i64 target_pitch)
     void turn_doubles(const double* source, i64 source_pitch, double* target, i64 target_pitch)
     void add_four(double* sums, double a, double b, double c, double d)
