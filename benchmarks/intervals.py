@@ -3,7 +3,7 @@
     python benchmarks/intervals.py FOLDER
 
 FOLDER is what `compare.py --data` takes. Each row of each regression table is held out once. The
-constant width is the least that covers the held-out rows as often, around the same predictions.
+constant width is, in hindsight, the least that has the asked coverage around the same predictions.
 """
 
 import argparse
@@ -31,7 +31,7 @@ def measured(path: Path, coverage: float, n_folds: int, threads: int) -> list[st
         intervals[held] = regressor.predict_interval(X.take(held), coverage)
     low, high = intervals.T
     share, width = np.mean((low <= y) & (y <= high)), np.mean(high - low)
-    constant = 2.0 * np.quantile(np.abs(y - predicted), share)
+    constant = 2.0 * np.quantile(np.abs(y - predicted), coverage)
     figures = map(figure, (width, constant, width / constant, seconds / n_folds))
     return [path.stem, f"{len(y):,}", f"{share:.1%}", *figures]
 

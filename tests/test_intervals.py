@@ -151,7 +151,7 @@ def test_intervals_scale_with_the_target(scale):
 def test_of_many_rows_some_folds_and_some_stretches_suffice(monkeypatch):
     monkeypatch.setattr(calibration, "ENOUGH_ERRORS", 1000)
     model = BonsaiRegressor(intervals=True, **QUICK).fit(X, Y).model_
-    assert len(model.forest.intervals.stretches) == 2 * 3000 // 5
+    assert len(model.forest.intervals.stretches) == 4 * 3000 // 10
     monkeypatch.setattr(calibration, "MOST_STRETCHES", 3)
     assert calibration.thinned(np.arange(1.0, 11)).tolist() == [3, 6, 9]  # ⌈11/4⌉, ⌈22/4⌉, ⌈33/4⌉
 

@@ -117,7 +117,7 @@ PARAMETERS = {
         p["objective.name"] == "tweedie", among(None, 1.2, 1.9, 1 + 2**-52, 2 - 2**-52)
     ),
     "objective.classes": lambda X, p: only_if(
-        p["objective.name"] in ("logloss", "softmax"), sometimes(classes(p["objective.name"]))
+        p["objective.name"] in ("logloss", "softmax"), st.none() | classes(p["objective.name"])
     ),
     "objective.top_ranks": lambda X, p: only_if(
         p["objective.name"] == "lambdarank", among(None, 1, 3, 1000)

@@ -3,13 +3,14 @@
 import numpy as np
 import pytest
 from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from bonsai.reference import params
 
 from ..harness.backends import REFERENCE
 from ..harness.by_hand import Fitted
 from ..harness.cases import Run
-from ..harness.strategies import OBJECTIVES, PARAMETERS, cases
+from ..harness.strategies import OBJECTIVES, PARAMETERS, cases, parameters
 
 pytestmark = pytest.mark.selftest
 
@@ -19,8 +20,21 @@ def test_every_parameter_and_objective_has_a_strategy():
     assert set(OBJECTIVES) == {*params.OBJECTIVES, *params.SUPPLIED}
 
 
-def test_most_cases_split_and_every_parameter_is_drawn():
-    n_splits, n_sets, drawn = [], [], set()
+def test_every_parameter_is_drawn():
+    drawn = set()
+
+    @settings(settings.get_profile("gate"), max_examples=15, derandomize=True)
+    @given(data=st.data())
+    def survey(objective, data):
+        drawn.update(data.draw(parameters(np.eye(8), {"objective.name": objective})))
+
+    for objective in OBJECTIVES:
+        survey(objective)
+    assert drawn == set(PARAMETERS)
+
+
+def test_most_cases_split():
+    n_splits, n_sets = [], []
 
     @settings(settings.get_profile("gate"), max_examples=150, derandomize=True)
     @given(cases())
@@ -28,10 +42,8 @@ def test_most_cases_split_and_every_parameter_is_drawn():
         trees = Fitted(Run(REFERENCE, case).model).trees
         n_splits.append(sum(len(tree.splits) for tree in trees))
         n_sets.append(sum(bool(node.categories) for tree in trees for node in tree.splits))
-        drawn.update(case.params)
 
     survey()
     assert np.mean(np.array(n_splits) > 0) > 0.6
     assert np.mean(np.array(n_splits) > 3) > 0.25
     assert np.mean(np.array(n_sets) > 0) > 0.1
-    assert drawn == set(PARAMETERS)

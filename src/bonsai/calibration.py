@@ -25,6 +25,7 @@ from bonsai.reference.params import Params, parse_params
 Train = Callable[..., fast.Model]
 
 FOLDS: Final = 5
+FEW_ROWS: Final = 10_000  # fewer get twice the folds: a fit without a fifth of them is much worse
 LEAST_ROWS: Final = 10
 ENOUGH_ERRORS: Final = 100_000  # no further fold is fitted once there are so many
 MOST_STRETCHES: Final = 9_999  # in a model file
@@ -96,7 +97,7 @@ def held_out_errors(
 ) -> tuple[fast.Dataset, Floats]:
     """Rows, with each one's label less the prediction of a fit that did not see it."""
     places, errors = [], []
-    for training, held in row_folds(len(rows), FOLDS, seed):
+    for training, held in row_folds(len(rows), FOLDS * (2 if len(rows) < FEW_ROWS else 1), seed):
         model, unseen = refit(rows.subset(training)), rows.subset(held)
         predicted = model.predict(unseen, offset=unseen.offset, n_threads=where.get("n_threads"))
         errors.append(read_labels(unseen.y, model.forest.objective, len(held)) - predicted)

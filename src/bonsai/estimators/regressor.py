@@ -27,7 +27,7 @@ class BonsaiRegressor(RegressorMixin, BonsaiEstimator):
     It has each parameter of `bonsai.train` under its last name, such as `max_depth`, and
     `objective`, `sampler`, `random_state`, `n_jobs` and `backend`. Left at `"auto"`, `n_iters` is
     chosen by early stopping. Given a number, the fit is that of `bonsai.train`. With
-    `intervals=True` it also calibrates `predict_interval`, which takes up to five more fits.
+    `intervals=True` it also calibrates `predict_interval`, which takes up to ten more fits.
 
     Attributes:
         model_: The fitted `bonsai.Model`.
