@@ -61,7 +61,7 @@ def train_with_intervals(
         raise ValueError(f"intervals need at least {LEAST_ROWS} rows, but there are {n_rows}")
     model = train(params, rows, **options)
 
-    where = {key: options[key] for key in ("backend", "n_threads") if key in options}
+    where = {key: x for key, x in options.items() if key in ("backend", "n_threads")}
     as_long = params | {"booster.n_iters": model.n_iters}
 
     def refit(part: fast.Dataset) -> fast.Model:
