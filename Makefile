@@ -24,7 +24,7 @@ test-gpu: build cuda
 	$(BIN)/python -m pytest tests/cuda
 	for tool in memcheck racecheck; do \
 		compute-sanitizer --tool $$tool --error-exitcode 1 --report-api-errors no \
-			$(BIN)/python -m pytest tests/cuda/test_sizes.py tests/cuda/test_device_input.py \
+			$(BIN)/python -m pytest tests/cuda/test_sizes.py tests/cuda/test_device_input.py tests/cuda/test_sparse.py \
 			-k "not emulated" || exit 1; \
 	done
 

@@ -8,6 +8,9 @@ constexpr int MISSING = 65535;
 struct Bins {
     u8* codes;       /* [tile][row][feature within the tile] */
     const u64* wide; /* [feature]: the address of a u16 for each row, or 0. Null if all are 0 */
+    const u16* entries; /* a sparse table has these in place of both, laid out as its `Cells` are */
+    const i64* starts;
+    const int* columns;
     i64 n_rows, n_tiles;
 };
 
@@ -16,6 +19,8 @@ DEVICE u8* byte_at(const Bins& bins, i64 row, int feature) {
 }
 
 DEVICE int code_at(const Bins& bins, i64 row, int feature) {
+    if (bins.entries)
+        return bins.entries[entry_of(bins.starts, bins.columns, bins.n_rows, row, feature)];
     if (bins.wide && bins.wide[feature]) return ((const u16*)bins.wide[feature])[row];
     int code = *byte_at(bins, row, feature);
     return code == CODES - 1 ? MISSING : code;
@@ -32,8 +37,8 @@ KERNEL(256) take_keys(Cells cells, i64 first_column, i64 n_columns, u8* keys) {
 
 /* How many keys equal keys[from], counting in `direction` and at most `most`. It gallops, so that
  * a value without ties costs one look. */
-template <class Key> DEVICE i64 run_length(const Key* keys, i64 from, int direction, i64 most) {
-    Key key = keys[from];
+template <class Keys> DEVICE i64 run_length(Keys keys, i64 from, int direction, i64 most) {
+    auto key = keys[from];
     i64 length = 1, step = 1;
     for (; length + step <= most && keys[from + direction * (length + step - 1)] == key; step *= 2)
         length += step;
@@ -46,8 +51,8 @@ template <class Key> DEVICE i64 run_length(const Key* keys, i64 from, int direct
 /* The loop of `quantile_cuts`, leaping from cut to cut: the values between two cuts are too rare
  * to be capped, so a position says where the running total next reaches a multiple of `size`.
  * Returns whether the total fits into `max_bin` bins, and writes the cuts if given a place. */
-template <class Key>
-DEVICE bool leap_to_cuts(const Key* keys, i64 n, i64 size, i64 max_bin, double* cuts) {
+template <class Keys>
+DEVICE bool leap_to_cuts(Keys keys, i64 n, i64 size, i64 max_bin, double* cuts) {
     i64 running = 0, next = 0;
     for (i64 filled = 0; running <= max_bin * size; filled++) {
         i64 reaching = next + ((filled + 1) * size - running) - 1;
@@ -62,8 +67,8 @@ DEVICE bool leap_to_cuts(const Key* keys, i64 n, i64 size, i64 max_bin, double* 
 }
 
 /* `bin_size` with every thread trying a size of its own, and then the cuts at that size. */
-template <class Key>
-DEVICE void cut_column(const Key* keys, i64 n, i64 max_bin, double* cuts, u32* least_fitting) {
+template <class Key, class Keys>
+DEVICE void cut_column(Keys keys, i64 n, i64 max_bin, double* cuts, u32* least_fitting) {
     if (keys[n - 1] == missing_key<Key>()) n -= run_length(keys, n - 1, -1, n);
     i64 low = 1, high = n / max_bin + 1;
     if (threadIdx.x == 0) *least_fitting = (u32)high;
@@ -86,18 +91,21 @@ KERNEL(256) quantile_cuts(const u8* keys, i64 key_size, i64 n_rows, i64 max_bin,
     i64 column = blockIdx.x;
     if (!is_wanted[column]) return;
     keys += column * n_rows * key_size, cuts += column * room;
-    if (key_size == 4) cut_column((const int*)keys, n_rows, max_bin, cuts, &least_fitting);
-    else cut_column((const i64*)keys, n_rows, max_bin, cuts, &least_fitting);
+    if (key_size == 4) cut_column<int>((const int*)keys, n_rows, max_bin, cuts, &least_fitting);
+    else cut_column<i64>((const i64*)keys, n_rows, max_bin, cuts, &least_fitting);
 }
 
-/* `bin_of` for each cell. A column's cuts run from its start to the next column's. */
+/* A column's cuts run from its `start` to the next column's. */
+DEVICE int bin_of(double value, const double* cuts, const i64* start) {
+    return value != value ? MISSING : (int)count_below(cuts + *start, start[1] - *start, value);
+}
+
 KERNEL(256) encode(Cells cells, const double* cuts, const i64* starts, i64 first_feature,
                    Bins bins) {
     i64 row = thread_number() / cells.n_columns, column = thread_number() % cells.n_columns;
     if (row >= cells.n_rows) return;
-    double value = value_at(cells, row, column);
-    i64 bin = count_below(cuts + starts[column], starts[column + 1] - starts[column], value);
-    int feature = (int)(first_feature + column), code = value != value ? MISSING : (int)bin;
+    int feature = (int)(first_feature + column);
+    int code = bin_of(value_at(cells, row, column), cuts, starts + column);
     if (bins.wide && bins.wide[feature]) ((u16*)bins.wide[feature])[row] = (u16)code;
     else *byte_at(bins, row, feature) = (u8)code;
 }

@@ -1,6 +1,8 @@
 """From a table to its bins, a few columns at a time, so that only the bins have to fit the card."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Final
 
 import numpy as np
@@ -8,7 +10,7 @@ from numpy.typing import NDArray
 
 from bonsai.fast.cuda.arguments import Struct
 from bonsai.fast.cuda.card import Buffer, Card, pieces_in
-from bonsai.fast.cuda.source import CONSTANTS
+from bonsai.fast.cuda.source import CONSTANTS, STRUCTS
 from bonsai.fast.cuda.table import Reader, as_asked, runs
 from bonsai.fast.data import Floats
 from bonsai.reference.plan import Plan
@@ -54,30 +56,22 @@ def pairs(first: NDArray[Any], second: Floats) -> NDArray[np.complex128]:
     return np.stack([first, second], axis=1).view(np.complex128)[:, 0]
 
 
+@dataclass
 class Bins:
-    """A code for each value of a table."""
+    """A code for each value of a table: in tiles and wide columns, or as sparse entries."""
 
-    def __init__(self, card: Card, n_rows: int, n_columns: int) -> None:
-        self.card, self.n_rows = card, n_rows
-        self.n_tiles = pieces_in(n_columns, TILE)
-        self.codes = card.zeros("u8", self.n_tiles * n_rows * TILE)
-        self.wide: list[Buffer] = []
-        self.addresses = card.zeros("u64", n_columns)
+    n_rows: int
+    n_tiles: int = 0
+    codes: Buffer | None = None
+    wide: Buffer | None = None  # the addresses of `wide_columns`
+    wide_columns: list[Buffer] = field(default_factory=list)
+    entries: Buffer | None = None
+    starts: Buffer | None = None
+    columns: Buffer | None = None
 
     @property
     def struct(self) -> Struct:
-        wide = self.addresses if self.wide else None
-        return Struct("Bins", codes=self.codes, wide=wide, n_rows=self.n_rows, n_tiles=self.n_tiles)
-
-    def encode(self, cells: Struct, group: range, cuts: Cuts) -> None:
-        """Fill in a group of columns, which have these cells and cuts."""
-        card, addresses = self.card, np.zeros(len(group), np.uint64)
-        for column in np.flatnonzero(cuts.is_wide):
-            self.wide.append(card.empty("u16", self.n_rows))
-            addresses[column] = self.wide[-1].address
-        self.addresses.write(addresses, group.start * addresses.itemsize)
-        laid_out = card.copy_of("double", cuts.thresholds), card.copy_of("i64", cuts.starts)
-        card.spread("encode", self.n_rows * len(group), cells, *laid_out, group.start, self.struct)
+        return Struct("Bins", **{one.name: getattr(self, one.name) for one in STRUCTS["Bins"]})
 
 
 def bin_training_set(reader: Reader, plan: Plan) -> tuple[Bins, Cuts]:
@@ -85,12 +79,20 @@ def bin_training_set(reader: Reader, plan: Plan) -> tuple[Bins, Cuts]:
     by_feature: list[Floats] = []
 
     def cuts_of(cells: Struct, group: range) -> list[Floats]:
-        known = [known_cuts(plan, feature) for feature in group]
-        found = quantile_cuts(reader, cells, [cuts is None for cuts in known], plan.params.max_bin)
-        by_feature.extend(b if a is None else a for a, b in zip(known, found, strict=True))
+        find = partial(quantile_cuts, reader, cells, max_bin=plan.params.max_bin)
+        by_feature.extend(with_known_cuts(plan, group, find))
         return by_feature[group.start :]
 
     return encode(reader, cuts_of), Cuts(by_feature)
+
+
+def with_known_cuts(
+    plan: Plan, features: range, find: Callable[[list[bool]], list[Floats]]
+) -> list[Floats]:
+    """The cuts of some features. `find` is told which of them it must find in the data."""
+    known = [known_cuts(plan, feature) for feature in features]
+    found = find([cuts is None for cuts in known])
+    return [other if cuts is None else cuts for cuts, other in zip(known, found, strict=True)]
 
 
 def known_cuts(plan: Plan, feature: int) -> Floats | None:
@@ -124,14 +126,30 @@ def bin_evaluation_set(reader: Reader, plan: Plan, cuts: Cuts) -> Bins:
 
 def encode(reader: Reader, cuts_of: Callable[[Struct, range], list[Floats]]) -> Bins:
     """The table's bins. `cuts_of` is given the cells of each group of columns in turn."""
-    card, n_rows = reader.card, reader.table.n_rows
-    bins = Bins(card, n_rows, reader.table.n_columns)
+    card, n_rows, n_tiles = (
+        reader.card,
+        reader.table.n_rows,
+        pieces_in(reader.table.n_columns, TILE),
+    )
+    bins = Bins(n_rows, n_tiles, card.zeros("u8", n_tiles * n_rows * TILE))
     for group in column_groups(reader):
         cells = reader.cells(range(n_rows), group)
-        bins.encode(cells, group, Cuts(cuts_of(cells, group)))
+        cuts = Cuts(cuts_of(cells, group))
+        add_wide_columns(card, bins, group.start + np.flatnonzero(cuts.is_wide))
+        laid_out = card.copy_of("double", cuts.thresholds), card.copy_of("i64", cuts.starts)
+        card.spread("encode", n_rows * len(group), cells, *laid_out, group.start, bins.struct)
         del cells  # before the next group takes its memory
     card.trim()
     return bins
+
+
+def add_wide_columns(card: Card, bins: Bins, features: NDArray[Any]) -> None:
+    """Give each of these features 16 bits a row."""
+    for feature in features.tolist():
+        bins.wide = bins.wide or card.zeros("u64", bins.n_tiles * TILE)
+        bins.wide_columns.append(card.empty("u16", bins.n_rows))
+        address = np.array([bins.wide_columns[-1].address], np.uint64)
+        bins.wide.write(address, feature * address.nbytes)
 
 
 def column_groups(reader: Reader) -> list[range]:

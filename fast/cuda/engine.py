@@ -1,11 +1,12 @@
 """The CUDA engine. `bonsai.reference.boosting.Engine` says what it owes."""
 
 from collections.abc import Sequence
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 
-from bonsai.fast.cuda.binning import bin_evaluation_set, bin_training_set
+from bonsai.fast.cuda import binning, sparse
 from bonsai.fast.cuda.card import Card
 from bonsai.fast.cuda.grow import Grower
 from bonsai.fast.cuda.metrics import CudaMeasurer
@@ -28,9 +29,10 @@ class CudaEngine(CudaMeasurer):
         self.card, self.plan = card, job.plan
         sets = [job.training, *job.evaluation]
         self.readers = [Reader(card, one.table, self.plan.columns, n_threads) for one in sets]
-        training_bins, self.cuts = bin_training_set(self.readers[0], self.plan)
+        first, *others = self.readers
+        training_bins, self.cuts = binner(first).bin_training_set(first, self.plan)
         self.bins = [training_bins]
-        self.bins += [bin_evaluation_set(one, self.plan, self.cuts) for one in self.readers[1:]]
+        self.bins += [binner(one).bin_evaluation_set(one, self.plan, self.cuts) for one in others]
         self.rows = [Rows(card, self.plan, one, learns=i == 0) for i, one in enumerate(sets)]
         super().__init__(self.rows[1:])
 
@@ -75,6 +77,11 @@ class CudaEngine(CudaMeasurer):
         for bins, rows in zip(self.bins, self.rows, strict=True):
             scene = laid_out, bins.struct, len(trees), rows.scores
             self.card.spread("add_trees_by_bins", rows.n_rows, *scene)
+
+
+def binner(reader: Reader) -> ModuleType:
+    """The module that bins a table."""
+    return binning if reader.sparse is None else sparse
 
 
 def start_at(forest: Forest, reader: Reader, rows: Rows) -> None:

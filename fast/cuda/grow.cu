@@ -29,11 +29,9 @@ KERNEL(512) plan_batch(Growth growth, Batch batch, i64 longest_piece) {
     int first = first_bud(growth, batch), end = end_bud(growth, batch);
     for (int bud = first + threadIdx.x; bud < end; bud += blockDim.x)
         growth.buds[bud].score = score_of(growth, bud);
-    for (int bud = first + threadIdx.x / WARP; bud < end; bud += blockDim.x / WARP) {
-        bool is_wanted = is_open(growth, batch.parents ? sibling_of(bud) : bud);
-        if (is_wanted && !is_derived(growth, batch, bud))
+    for (int bud = first + threadIdx.x / WARP; bud < end; bud += blockDim.x / WARP)
+        if (is_summed(growth, batch, bud))
             list_pieces(growth.buds[bud], bud - first, longest_piece, batch.pieces, n_pieces);
-    }
 }
 
 /* One warp numbers the children of a level from left to right, and returns the next number. */

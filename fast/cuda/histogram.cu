@@ -145,6 +145,12 @@ DEVICE bool is_derived(const Growth& growth, const Batch& batch, int bud) {
     return own > other || (own == other && bud % 2);
 }
 
+/* Whether a bud's rows are summed: for its own search, or for its sibling's. */
+DEVICE bool is_summed(const Growth& growth, const Batch& batch, int bud) {
+    if (!batch.parents) return is_open(growth, bud);
+    return is_open(growth, sibling_of(bud)) && !is_derived(growth, batch, bud);
+}
+
 /* Each pair of siblings has `n_pieces` blocks. Integers make the subtraction exact. */
 KERNEL(256) derive_histograms(Growth growth, Batch batch, i64 n_pieces) {
     i64 slot = blockIdx.x / n_pieces * 2, size = slot_size(growth);

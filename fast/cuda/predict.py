@@ -92,13 +92,12 @@ class Walk:
     def __init__(self, walker: Walker, reader: Reader) -> None:
         self.card, self.reader, self.table = reader.card, reader, reader.table
         self.trees = walker.on(self.card)
-        self.row_bytes = self.table.n_columns * reader.dtype.itemsize
-        block_bytes = CONSTANTS["PREDICTED_ROWS"] * self.row_bytes
+        block_bytes = CONSTANTS["PREDICTED_ROWS"] * self.table.n_columns * reader.dtype.itemsize
         self.staged_bytes = block_bytes if block_bytes <= CONSTANTS["MOST_SHARED_BYTES"] else 0
 
     def runs(self, more_bytes: int = 0) -> Iterator[tuple[range, Struct]]:
         """Runs of rows that fit the card, with so many more bytes for each row, and their cells."""
-        row_bytes = more_bytes + (0 if self.reader.is_resident else self.row_bytes)
+        row_bytes = more_bytes + self.reader.row_bytes
         room = min(RUN_BYTES, self.card.free_bytes() // 4)
         for rows in runs(range(self.table.n_rows), max(1, room // max(1, row_bytes))):
             yield rows, self.reader.cells(rows, range(self.table.n_columns))

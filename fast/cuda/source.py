@@ -9,8 +9,8 @@ import numpy as np
 FILES: Final = (
     *("../scalar.h", "warp.cuh", "block.cuh", "table.cu", "binning.cu", "objectives.cu"),
     *("summation.cu", "sampling.cu", "bud.cuh", "partition.cu", "derivatives.cu", "goss.cu"),
-    *("histogram.cu", "categories.cu", "split.cu", "splitter.cu", "grow.cu", "leaves.cu"),
-    *("renewal.cu", "predict.cu", "metrics.cu", "lambdarank.cu"),
+    *("histogram.cu", "sparse.cu", "categories.cu", "split.cu", "splitter.cu", "grow.cu"),
+    *("leaves.cu", "renewal.cu", "predict.cu", "metrics.cu", "lambdarank.cu"),
 )
 # A fused multiply-add rounds once where the reference rounds twice.
 OPTIONS: Final = ("--std=c++17", "--fmad=false")
@@ -69,7 +69,7 @@ SIZES: Final = {name: np.dtype(kind).itemsize for name, kind in NUMBERS.items()}
 STRUCTS: Final = {
     name: declarations(body, ";")
     for name, body in re.findall(
-        r"^struct (?:alignas\(\d+\) )?(\w+) \{(.*?)\};", SOURCE, re.S | re.M
+        r"^struct (?:alignas\(\d+\) )?(\w+) \{([^{]*?)\};", SOURCE, re.S | re.M
     )
 }
 KERNELS: Final = {

@@ -1,5 +1,6 @@
 """Twin of `reference/splitter.py`: the search for the splits of a level, in batches that fit."""
 
+from functools import partial
 from typing import Final
 
 import numpy as np
@@ -14,6 +15,7 @@ LEVEL_BYTES: Final = 1 << 27  # of histograms, for each of two levels. A wider o
 LONGEST_PIECE: Final = CONSTANTS["LONGEST_HISTOGRAM_PIECE"]
 SHORTEST_PIECE: Final = 4096  # below this, adding a block's sums to the histogram dominates
 BLOCKS_A_PROCESSOR: Final = 8  # of the root's histogram, so that none idles long at the end
+SPARSE_PIECE: Final = 128  # its sums go straight to the histogram, so short pieces cost nothing
 SHARED_CELLS: Final = CONSTANTS["SHARED_CELLS"]
 
 
@@ -32,7 +34,9 @@ class Splitter:
         n_blocks = BLOCKS_A_PROCESSOR * card.n_processors
         even_share = growth.n_rows * bins.n_tiles * growth.n_quantities // n_blocks
         self.piece = min(max(even_share, SHORTEST_PIECE), LONGEST_PIECE)
-        self.has_narrow = not cuts.is_wide.all()
+        self.is_sparse, self.has_narrow = bins.entries is not None, not cuts.is_wide.all()
+        if self.is_sparse:
+            self.piece = SPARSE_PIECE
         self.windows = card.copy_of("Piece", np.array(windows_of(cuts), np.int32))
         self.categories = card.copy_of("int", growth.categories.astype(np.int32))
 
@@ -80,22 +84,27 @@ class Splitter:
         )
 
     def build_histograms(self, batch: Struct, n_slots: int, subtracts: bool) -> None:
-        card, growth, shared = self.card, self.growth, CONSTANTS["MOST_SHARED_BYTES"]
+        card, growth = self.card, self.growth
         scene, n_pieces = (growth.struct, batch), growth.n_rows // self.piece + n_slots
         if subtracts:
             n_pieces //= 2  # the smaller siblings are half the buds, with at most half the rows
-        n_tasks, n_windows = n_pieces * growth.n_quantities, self.windows.size
         card.launch("plan_batch", 1, *scene, self.piece)
-        if self.has_narrow:
-            n_blocks = n_tasks * self.n_tiles
-            card.launch("build_histograms", n_blocks, *scene, self.bins, shared_bytes=shared)
-        wide = self.bins, self.windows, n_windows
-        card.launch(
-            "build_wide_histograms", n_tasks * n_windows, *scene, *wide, shared_bytes=shared
-        )
+        if self.is_sparse:
+            card.spread("fill_histograms", n_slots * growth.n_features, *scene, self.bins)
+            card.launch("move_entries", n_pieces, *scene, self.bins)
+        else:
+            self.sum_in_shared_memory(batch, n_pieces * growth.n_quantities)
         if subtracts:
             n_parts = pieces_in(self.slot_size, CONSTANTS["DERIVED_PIECE"])
             card.launch("derive_histograms", n_slots // 2 * n_parts, *scene, n_parts)
+
+    def sum_in_shared_memory(self, batch: Struct, n_tasks: int) -> None:
+        """Each task is one quantity of one piece, and has a block for each tile and window."""
+        launch = partial(self.card.launch, shared_bytes=CONSTANTS["MOST_SHARED_BYTES"])
+        scene, n_windows = (self.growth.struct, batch, self.bins), self.windows.size
+        if self.has_narrow:
+            launch("build_histograms", n_tasks * self.n_tiles, *scene)
+        launch("build_wide_histograms", n_tasks * n_windows, *scene, self.windows, n_windows)
 
     def scan(self, batch: Struct, n_slots: int) -> None:
         card, growth, plan = self.card, self.growth, self.growth.plan

@@ -9,11 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bonsai.fast.cpu.predict import rounded_thresholds
+from bonsai.fast.cpu.sparse import DENSITY
 from bonsai.fast.cpu.threads import threads_for
 from bonsai.fast.cuda.arguments import Pointer, Struct
 from bonsai.fast.cuda.card import Buffer, Card
 from bonsai.fast.cuda.dlpack import resident_array
 from bonsai.fast.data import Floats
+from bonsai.fast.sparse import Sparse
 from bonsai.fast.table import Table
 from bonsai.reference.arithmetic import LARGEST_FLOAT32
 from bonsai.reference.forest import Column
@@ -34,35 +36,63 @@ class Reader:
         self.dtype = table.dtype
         self.narrow = card.copy_of("u8", np.array([c.precision == "float32" for c in columns]))
         self.is_resident = resident_array(table) is not None
+        self.sparse = table if isinstance(table, Sparse) and table.density <= DENSITY else None
         self.kept = None
         if self.is_resident and table.kept is not None:
             self.kept = card.copy_of("int", table.kept.astype(np.int32))
 
+    @property
+    def row_bytes(self) -> int:
+        """The memory on the card that `cells` takes for a row, on average."""
+        table, itemsize = self.table, self.dtype.itemsize
+        if self.sparse is not None:
+            return 8 + round((4 + itemsize) * self.sparse.density * table.n_columns)
+        return 0 if self.is_resident else table.n_columns * itemsize
+
     def cells(self, rows: range, group: range) -> Struct:
-        """Some rows of some columns."""
-        data: Pointer
-        if self.is_resident:
-            array = resident_array(self.table)
-            itemsize, strides = array.dtype.itemsize, array.strides
-            first_row = 0 if self.kept else rows.start
-            data = Pointer("u8", array.data.ptr, array) + first_row * strides[0]
-            data += group.start * strides[1]
+        """Some rows of some columns. A table that stays sparse is read with all its columns."""
+        itemsize = self.dtype.itemsize
+        fields: dict[str, Any] = dict.fromkeys(("starts", "columns", "kept"))
+        fields |= {
+            "n_rows": len(rows),
+            "n_columns": len(group),
+            "narrow": self.narrow + group.start,
+        }
+        fields |= {"row_stride": len(group) * itemsize, "column_stride": itemsize}
+        fields |= {"itemsize": itemsize, "key_size": itemsize}
+        if self.sparse is not None:
+            fields |= self.entries(self.sparse, rows)
+        elif self.is_resident:
+            fields |= self.in_place(resident_array(self.table), rows, group)
         else:
-            itemsize = self.dtype.itemsize
-            strides = (len(group) * itemsize, itemsize)
-            data = self.send(rows, group)
-        return Struct(
-            "Cells",
-            data=data,
-            kept=self.kept + rows.start if self.kept else None,
-            narrow=self.narrow + group.start,
-            n_rows=len(rows),
-            n_columns=len(group),
-            row_stride=strides[0],
-            column_stride=strides[1],
-            itemsize=itemsize,
-            key_size=self.dtype.itemsize,
-        )
+            fields["data"] = self.send(rows, group)
+        return Struct("Cells", **fields)
+
+    def in_place(self, array: Any, rows: range, group: range) -> dict[str, Any]:
+        """The fields that point into an array on the card."""
+        row_stride, column_stride = array.strides
+        first_byte = (0 if self.kept else rows.start) * row_stride + group.start * column_stride
+        return {
+            "data": Pointer("u8", array.data.ptr + first_byte, array),
+            "kept": self.kept + rows.start if self.kept else None,
+            "row_stride": row_stride,
+            "column_stride": column_stride,
+            "itemsize": array.dtype.itemsize,
+        }
+
+    def entries(self, table: Sparse, rows: range) -> dict[str, Any]:
+        """The fields of some rows of a sparse table, which go to the card with its fills."""
+        matrix, copy_of = table.by_row, self.card.copy_of
+        starts = matrix.indptr[rows.start : rows.stop + 1].astype(np.int64)
+        stored = slice(starts[0], starts[-1])
+        columns = matrix.indices[stored], np.arange(table.n_columns)
+        return {
+            "data": copy_of(
+                "u8", np.concatenate([matrix.data[stored], table.fills], dtype=table.dtype)
+            ),
+            "starts": copy_of("i64", starts - starts[0]),
+            "columns": copy_of("int", np.concatenate(columns, dtype=np.int32)),
+        }
 
     def send(self, rows: range, group: range) -> Buffer:
         """Threads gather into one pinned buffer while the card fetches from the other."""

@@ -26,9 +26,9 @@ def test_a_pointer_steps_by_items_and_must_have_the_declared_type():
 
 
 def test_a_struct_has_the_declared_fields_in_their_order():
-    bins = Struct("Bins", n_tiles=2, n_rows=1, codes=None, wide=None)
-    assert argument(Declared("x", "Bins", False), bins).tobytes() == struct.pack("4q", 0, 0, 1, 2)
-    with pytest.raises(TypeError, match="Bins has the fields"):
-        Struct("Bins", n_rows=1)
-    with pytest.raises(TypeError, match="x must be a Struct of Rows, not Bins"):
-        argument(Declared("x", "Rows", False), bins)
+    rank = Struct("Rank", code=2, value=1)
+    assert argument(Declared("x", "Rank", False), rank).tobytes() == struct.pack("dq", 1, 2)
+    with pytest.raises(TypeError, match="Rank has the fields"):
+        Struct("Rank", code=1)
+    with pytest.raises(TypeError, match="x must be a Struct of Rows, not Rank"):
+        argument(Declared("x", "Rows", False), rank)
