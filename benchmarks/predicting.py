@@ -54,7 +54,7 @@ def best_seconds(call: Call) -> float:
     if (first := time.perf_counter() - began) > 1.0:
         return first
     size, times, began = 1, [], time.perf_counter()
-    while len(times) < 2 or time.perf_counter() - began < PATIENCE_SECONDS:
+    while not times or time.perf_counter() - began < PATIENCE_SECONDS:
         start = time.perf_counter()
         for _ in range(size):
             call()
