@@ -21,11 +21,15 @@ THREE_CLASSES = Objective("softmax", classes=(0, 1, 2))
 
 
 @pytest.fixture
-def check(backends, monkeypatch):
+def variants(backends):
+    if names := [backend.name for backend in backends if backend.name.startswith("cpu-")]:
+        return names
+    pytest.skip("these are the sizes of the CPU backend")
+
+
+@pytest.fixture
+def check(variants, monkeypatch):
     """Predicts on each instruction set by the sieve, by the walker and by the short path."""
-    variants = [backend.name for backend in backends if backend.name.startswith("cpu-")]
-    if not variants:
-        pytest.skip("these are the sizes of the CPU backend")
     monkeypatch.setattr(layouts, "CYCLES_A_STEP", 1000)
 
     def check(forest, X, **options):
@@ -200,3 +204,13 @@ def test_blocks_and_threads_keep_each_row_with_its_offset(check, monkeypatch, n_
     nursery = numbers()
     forest = nursery.forest([nursery.tree(full(3))], Objective(name))
     check(forest, nursery.rows(2100), offset=nursery.rng.random(2100), n_threads=n_threads)
+
+
+@pytest.mark.parametrize("n_rows", [4095, 4700])
+def test_a_long_table_is_evaluated_through_a_sieve(variants, n_rows):
+    nursery = Nursery([CUTS, 7, CUTS])
+    forest = nursery.forest([nursery.tree(full(5), output=i % 3) for i in range(9)], THREE_CLASSES)
+    X, y = nursery.rows(n_rows), nursery.rng.integers(0, 3, n_rows)
+    expected = Model(forest, {}, "mypyc").evaluate(X, y)
+    for variant in variants:
+        assert Model(forest, {}, variant).evaluate(X, y, n_threads=2) == expected

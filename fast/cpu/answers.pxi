@@ -219,18 +219,19 @@ cdef bint answer(const Quiz* quiz, Strip* strip, const real* cells, Bits* planes
     for index in range(quiz.n_probes):
         probe = &quiz.probes[index]
         fetch_ahead(strip, cells, probe.feature, index, quiz.n_probes)
-        values, answers = column_of(strip, cells, probe.feature), planes + <i64>probe.first_plane * PLANE_PARTS
+        values = column_of(strip, cells, probe.feature)
+        answers = planes + probe.first_plane * PLANE_PARTS
         if probe.gaps_plane < 0:
             look_up_sets(values, strip.n_rows, quiz.tables + probe.start, probe, answers)
             continue
         compare_column(values, strip.n_rows, quiz, probe, answers)
-        answers = planes + <i64>probe.gaps_plane * PLANE_PARTS
+        answers = planes + probe.gaps_plane * PLANE_PARTS
         mark_rows(values, strip.n_rows, <real>0, True, answers)
         has_gaps |= is_any_set(answers)
     for index in range(quiz.n_mergers if has_gaps else 0):
         merger = quiz.mergers[index]
         for part in range(PLANE_PARTS):
-            planes[<i64>merger.plane * PLANE_PARTS + part] = (
-                planes[<i64>merger.above * PLANE_PARTS + part] | planes[<i64>merger.gaps * PLANE_PARTS + part]
+            planes[merger.plane * PLANE_PARTS + part] = (
+                planes[merger.above * PLANE_PARTS + part] | planes[merger.gaps * PLANE_PARTS + part]
             )
     return has_gaps

@@ -29,6 +29,7 @@ class Route(NamedTuple):
 
     add_scores: Callable[[slice, Floats], None]
     cycles: float
+    is_sieve: bool = False
 
 
 class Layouts:
@@ -76,5 +77,5 @@ class Layouts:
         if table.n_rows < LEAST_SIFTED_ROWS or not (n_trees and self.can_sift):
             return walking
         sieve = self.sieve(table.dtype)
-        sifting = Route(sift, sieve.cycles_a_row(min(table.n_rows, BAND_ROWS), n_trees))
-        return sifting if sifting.cycles < walking.cycles else walking
+        cycles = sieve.cycles_a_row(min(table.n_rows, BAND_ROWS), n_trees)
+        return Route(sift, cycles, is_sieve=True) if cycles < walking.cycles else walking

@@ -96,7 +96,8 @@ VECTOR Bits count_rungs(const float *rungs, const uint32_t *starts, const float 
     __m256i marks[8];
     for (int i = 0; i < 8; i++) marks[i] = (__m256i)(*(const Singles *)(rungs + starts[i]) < at[i]);
     __m256i a = packed_bytes(marks), b = packed_bytes(marks + 4);
-    __m256i both = _mm256_add_epi8(_mm256_blend_epi32(a, b, 0xF0), _mm256_permute2x128_si256(a, b, 0x21));
+    __m256i crossed = _mm256_permute2x128_si256(a, b, 0x21);
+    __m256i both = _mm256_add_epi8(_mm256_blend_epi32(a, b, 0xF0), crossed);
     __m256i pairs = _mm256_maddubs_epi16(_mm256_set1_epi8(1), both);
     return (Bits)_mm256_madd_epi16(pairs, _mm256_set1_epi16(-1));
 #else

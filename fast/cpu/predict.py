@@ -23,6 +23,8 @@ WALKS_A_TASK: Final = 1 << 21  # a few hundredths of a second, so that Ctrl-C is
 CYCLES_A_THREAD: Final = 300_000  # below which starting a thread costs more than it saves
 CYCLES_A_TASK: Final = 5_000_000  # a millisecond or two, so that threads end together
 WALKS_A_CALL: Final = 3000  # take as long as checking a table and dividing it into blocks
+ROWS_A_LAYOUT: Final = 4096  # walk through a tree in the time that a sieve takes to lay it out
+LEAST_SIFTED_TREES: Final = 8  # fewer do not repay the reading of columns
 STAGED_ROUNDS: Final = 32  # that share one reading of the table
 STAGED_SCORES: Final = 1 << 23  # the most that wait to be asked for, unless one round has more
 
@@ -172,6 +174,20 @@ class RunningScores:
         self.rounds = rounded_thresholds(columns, table)
         self.table = table.as_trained(columns)
         self.values = np.empty((n_outputs, table.n_rows))
+
+    def add_forest(self, trees: Sequence[Tree]) -> None:
+        """`add`, by a sieve where there are enough trees and rows to repay its layout."""
+        table, route = self.table, None
+        if len(trees) >= LEAST_SIFTED_TREES and table.n_rows >= ROWS_A_LAYOUT:
+            route = Layouts(self.kernels, trees, self.rounds).route(table, len(trees))
+        if route is None or not route.is_sieve:
+            return self.add(trees)
+        blocks = Blocks.of(table.n_rows, table.n_columns, route.cycles, self.crew.size)
+
+        def add_block(index: int) -> None:
+            route.add_scores(blocks.at(index), self.values[:, blocks.at(index)])
+
+        self.crew.each(add_block, blocks.n_blocks)
 
     def add(self, trees: Sequence[Tree]) -> None:
         walker = self.kernels.Walker(trees, self.rounds)

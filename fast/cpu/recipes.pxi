@@ -36,7 +36,7 @@ cdef i64 choose_method(Recipe* recipe, const Draft* draft) noexcept nogil:
     cdef int32_t questions[MOST_DIGITS]
     cdef int n_splits[MOST_DIGITS]
     cdef int index, depth, height = 0, stage, n_clusters = 0
-    cdef bint is_oblivious = True
+    cdef bint is_oblivious = True, is_dense
     memset(n_splits, 0, sizeof(n_splits))
     depths[0] = 0
     for index in range(draft.n_nodes):
@@ -56,7 +56,8 @@ cdef i64 choose_method(Recipe* recipe, const Draft* draft) noexcept nogil:
         for stage in range(ceil_divide(height, 3)):
             recipe.n_clusters[stage] = n_splits[max(0, 3 * stage - idle_levels(height))]
             n_clusters += recipe.n_clusters[stage]
-        if SPLITS_A_CLUSTER * (n_clusters - 1) <= recipe.n_leaves and (height <= 8 or recipe.n_leaves > 256):
+        is_dense = SPLITS_A_CLUSTER * (n_clusters - 1) <= recipe.n_leaves
+        if is_dense and (height <= 8 or recipe.n_leaves > 256):  # no second byte that could be spared
             recipe.method = BY_CLUSTER
             return 8 * n_clusters
     recipe.method, recipe.n_digits = BY_BOUNDARY, 1
@@ -157,12 +158,13 @@ cdef void write_table(
     const Recipe* recipe, const Draft* draft, const double* vectors, double rate, double* table
 ) noexcept nogil:
     cdef int32_t* owners = draft.notes + draft.n_nodes
-    cdef i64 output, code
+    cdef i64 output, code, owner
     find_owners(recipe, draft, owners)
     for output in range(recipe.width):
         for code in range(1 << recipe.n_digits):
+            owner = owners[code]
             table[(output << recipe.n_digits) + code] = rate * (
-                vectors[<i64>owners[code] * recipe.width + output] if vectors else draft.nodes[owners[code]].value
+                vectors[owner * recipe.width + output] if vectors else draft.nodes[owner].value
             )
 
 

@@ -41,7 +41,7 @@ class ScoredSet:
     def start(self, forest: Forest) -> None:
         starting_scores(forest, self.examples.offsets, self.scores.values)
         if forest.trees:
-            self.scores.add(forest.trees)
+            self.scores.add_forest(forest.trees)
 
     def measure(self, metric: str) -> float:
         if self.queries:

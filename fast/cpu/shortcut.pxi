@@ -111,8 +111,9 @@ cdef class Shortcut:
                         return None
                 elif not self.read_list(row, numbers + index * self.n_columns):
                     return None
+            walker = self.walker(False)
             return self.predicted(
-                self.walker(False), <const double*>numbers, self.n_columns, n_rows, n_trees, raw, is_single
+                walker, <const double*>numbers, self.n_columns, n_rows, n_trees, raw, is_single
             )
         finally:
             PyMem_Free(numbers)

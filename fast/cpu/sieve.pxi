@@ -11,10 +11,10 @@ cdef inline void digits_by_level(
     const Recipe* recipe, const uint32_t* words, const Bits* planes, Bits* digits
 ) noexcept nogil:
     """Where a level has one question, the answer is the digit."""
-    cdef int level, part
+    cdef int level, part, last = recipe.n_digits - 1
     for level in range(recipe.n_digits):
         for part in range(PLANE_PARTS):
-            digits[(recipe.n_digits - 1 - level) * PLANE_PARTS + part] = plane_at(planes, words[level])[part]
+            digits[(last - level) * PLANE_PARTS + part] = plane_at(planes, words[level])[part]
 
 
 cdef inline void pass_clusters(
@@ -50,7 +50,9 @@ cdef void digits_by_cluster(
     cdef int stage, n, last = ceil_divide(recipe.n_digits, 3) - 1
     for stage in range(last):
         n = recipe.n_clusters[stage]
-        pass_clusters(words, n, planes, reaches, exits, digits + 3 * (last - stage) * PLANE_PARTS, False)
+        pass_clusters(
+            words, n, planes, reaches, exits, digits + 3 * (last - stage) * PLANE_PARTS, False
+        )
         words, exits = words + 8 * n, exits + 8 * n * PLANE_PARTS
     pass_clusters(words, recipe.n_clusters[last], planes, reaches, exits, digits, True)
 
@@ -186,27 +188,27 @@ cdef class Sieve:
 
     def add_scores(self, const real[:, :] block, double[:, :] scores, i64 n_trees):
         """Advance the scores, which lie output after output, by the first trees."""
-        cdef i64 n_outputs = scores.shape[0], first = 0, tree, output
+        cdef i64 n_outputs = scores.shape[0], size = sizeof(real), first = 0, tree, output, n_bytes
         cdef Workspace own = (
             self.idle.pop() if self.idle else Workspace(self.n_planes, self.recipes.n_spare, n_outputs)
         )
         cdef Strip strip = Strip(
-            0, block.shape[1], block.strides[0] // <i64>sizeof(real), block.strides[1] // <i64>sizeof(real),
-            own.strip, 0,
+            0, block.shape[1], block.strides[0] // size, block.strides[1] // size, own.strip, 0
         )
         cdef bint has_gaps
         with nogil:
             while first < block.shape[0]:
                 strip.n_rows = min(PLANE_ROWS, block.shape[0] - first)
+                n_bytes = strip.n_rows * sizeof(double)
                 has_gaps = answer(&self.quiz, &strip, &block[first, 0], own.planes)
                 for output in range(n_outputs):
-                    memcpy(own.sums + output * PLANE_ROWS, &scores[output, first], strip.n_rows * sizeof(double))
+                    memcpy(own.sums + output * PLANE_ROWS, &scores[output, first], n_bytes)
                 for tree in range(n_trees):
                     sift(
                         &self.recipes.each[tree], has_gaps, own.planes, own.spare,
                         strip.n_rows, own.sums,
                     )
                 for output in range(n_outputs):
-                    memcpy(&scores[output, first], own.sums + output * PLANE_ROWS, strip.n_rows * sizeof(double))
+                    memcpy(&scores[output, first], own.sums + output * PLANE_ROWS, n_bytes)
                 first += PLANE_ROWS
         self.idle.append(own)
