@@ -35,6 +35,11 @@ class Loaded:
         self.table = table
         self.cache = Cache()
 
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The numbers of rows and of columns."""
+        return self.table.n_rows, self.table.n_columns
+
 
 @dataclass(frozen=True)
 class Examples:
@@ -53,11 +58,15 @@ class Examples:
 
     @property
     def is_constant(self) -> bool:
-        return bool((self.labels.min(axis=-1) == self.labels.max(axis=-1)).all())
+        least = self.table.peers.merge(self.labels.min(axis=-1, initial=np.inf), np.minimum)
+        return bool((least == self.greatest_labels()).all())
 
     @property
     def greatest_label(self) -> float:
-        return float(self.labels.max())
+        return float(self.greatest_labels().max())
+
+    def greatest_labels(self) -> Any:
+        return self.table.peers.merge(self.labels.max(axis=-1, initial=-np.inf), np.maximum)
 
     def conformed(self, columns: tuple[Column, ...]) -> "Examples":
         return replace(self, table=conform(self.table, columns))
@@ -175,22 +184,24 @@ def read_examples(
     offsets = read_offsets(given.offset, table.n_rows)
     queries = None if given.group is None else read_queries(given.group, table.n_rows)
     cache = given.X.cache if isinstance(given.X, Loaded) else Cache()
+    n_rows, merge = table.n_all_rows, table.peers.merge
     if given.sample_weight is None:
-        data.check_rows_remain(table.n_rows, table.n_rows)
+        data.check_rows_remain(n_rows, n_rows)
         return Examples(table, labels, None, offsets, cache, queries)
 
     weights = read_vector(given.sample_weight, data.WEIGHTS, table.n_rows)
-    data.check_rows_remain(table.n_rows, int(np.count_nonzero(weights)))
-    if not weights.all():
+    n_kept = merge(int(np.count_nonzero(weights)), int.__add__)
+    data.check_rows_remain(n_rows, n_kept)
+    if n_kept < n_rows:
         kept = np.flatnonzero(weights)
         table = table.subset(kept)
         labels, weights = labels.take(kept, axis=-1), weights[kept]
         offsets = None if offsets is None else offsets[kept]
         queries = None if queries is None else queries[kept]
-    divisor = data.weight_divisor(mean(weights), float(weights.max()), table.n_rows)
-    if divisor != 1.0 or weights.min() < limits.LEAST_WEIGHT:
+    divisor = data.weight_divisor(mean(weights), merge(float(weights.max(initial=0)), max), n_kept)
+    if divisor != 1.0 or weights.min(initial=1) < limits.LEAST_WEIGHT:
         weights = np.maximum(weights / divisor, limits.LEAST_WEIGHT)
-    uneven = None if (weights == 1.0).all() else weights
+    uneven = None if merge(bool((weights == 1.0).all()), min) else weights
     return Examples(table, labels, uneven, offsets, cache, queries)
 
 

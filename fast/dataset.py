@@ -46,24 +46,17 @@ class Dataset(Loaded):
     ) -> None:
         table = read_table(X)
         super().__init__(table.copy() if copy else table)
-        _, y, sample_weight, offset, group = completed(EvalSet(X, y, sample_weight, offset, group))
-        if sample_weight is not None:
-            sample_weight = read_vector(sample_weight, data.WEIGHTS, table.n_rows)
-        self.y = None if y is None else frozen(read_labels(y, table.n_rows), y)
-        self.sample_weight = frozen(sample_weight)
-        self.offset = frozen(read_offsets(offset, table.n_rows))
-        self.group = None if group is None else frozen(read_queries(group, table.n_rows))
+        given = completed(EvalSet(X, y, sample_weight, offset, group))
+        self.y, self.sample_weight, self.offset = read_rest(given, table.n_rows)
+        self.group = (
+            None if given.group is None else frozen(read_queries(given.group, table.n_rows))
+        )
 
     def __len__(self) -> int:
         return self.table.n_rows
 
     def __repr__(self) -> str:
         return f"<bonsai dataset: {len(self):,} rows of {self.table.n_columns:,} columns>"
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        """The numbers of rows and of columns."""
-        return self.table.n_rows, self.table.n_columns
 
     def subset(self, rows: Any) -> Self:
         """The rows at some positions, or under a mask. Their features are not copied."""
@@ -75,6 +68,15 @@ class Dataset(Loaded):
             for values in (self.y, self.sample_weight, self.offset, self.group)
         )
         return part
+
+
+def read_rest(given: EvalSet, n_rows: int) -> tuple[NDArray[Any] | None, ...]:
+    """Copies of the labels, the weights and the offsets."""
+    _, y, weights, offset, _ = completed(given)
+    if weights is not None:
+        weights = read_vector(weights, data.WEIGHTS, n_rows)
+    labels = None if y is None else read_labels(y, n_rows)
+    return frozen(labels, y), frozen(weights), frozen(read_offsets(offset, n_rows))
 
 
 def frozen(values: NDArray[Any] | None, source: Any = None) -> NDArray[Any] | None:

@@ -11,9 +11,9 @@ from bonsai.fast.data import Examples
 
 def numbers_of(examples: Examples) -> Iterator[bytes]:
     """The reference's bytes, a block of rows at a time."""
+    for _, piece in examples.table.pieces():
+        yield from (plain(piece.rows(block)) for block in piece.blocks())
     blocks = examples.table.blocks()
-    for block in blocks:
-        yield plain(examples.table.rows(block))
     for block in blocks:
         yield plain(examples.labels.T[block])
     for given, default in ((examples.weights, 1.0), (examples.offsets, 0.0)):

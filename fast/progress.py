@@ -3,7 +3,7 @@
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from functools import cache
 from typing import Any, Final
@@ -11,7 +11,7 @@ from typing import Any, Final
 import numpy as np
 
 from bonsai.reference.boosting import Callback, Progress
-from bonsai.reference.job import D, Job
+from bonsai.reference.forest import Forest
 
 DELAY_SECONDS: Final = 1.5
 LAYOUT: Final = "{percentage:3.0f}%|{bar}| {n_fmt}/{total_fmt} rounds, {remaining} left{postfix}"
@@ -20,9 +20,8 @@ LAYOUT: Final = "{percentage:3.0f}%|{bar}| {n_fmt}/{total_fmt} rounds, {remainin
 class Bar:
     """A callback that counts the rounds. Until it is due, it only looks at the clock."""
 
-    def __init__(self, job: Job[D], delay: float) -> None:
-        self.n_rounds = job.plan.params.n_iters
-        self.n_given = job.init.n_iters if job.init else 0
+    def __init__(self, n_rounds: int, n_given: int, delay: float) -> None:
+        self.n_rounds, self.n_given = n_rounds, n_given  # the latter are `init_model`'s
         self.due = time.monotonic() + delay
         self.meter: Any = None
 
@@ -31,15 +30,8 @@ class Bar:
             return
         n_done, metric = progress.n_iters - self.n_given, current_metric(progress)
         if self.meter is None:
-            self.meter = meter_class()(
-                total=self.n_rounds,
-                initial=n_done,
-                postfix=metric,
-                file=sys.stdout if is_notebook() else sys.stderr,  # a notebook paints stderr red
-                bar_format=LAYOUT,
-                dynamic_ncols=True,
-                miniters=1,
-                leave=False,
+            self.meter = new_meter(
+                total=self.n_rounds, initial=n_done, postfix=metric, bar_format=LAYOUT
             )
         self.meter.set_postfix_str(metric, refresh=False)
         self.meter.update(n_done - self.meter.n)
@@ -50,14 +42,12 @@ class Bar:
 
 
 @contextmanager
-def progress_bar(wish: Any, job: Job[D]) -> Iterator[list[Callback]]:
+def progress_bar(wish: Any, n_rounds: int, init: Forest | None) -> Iterator[list[Callback]]:
     """The callback that draws the bar, or none. However the fit ends, the bar is wiped."""
-    if not isinstance(wish, bool | np.bool_ | None):
-        raise ValueError(f"progress is {wish!r:.60}, but must be True, False or None")
-    if sys.stderr is None or not (is_watched() if wish is None else wish):
+    if not is_wanted(wish):
         yield []
         return
-    with closing(Bar(job, 0.0 if wish else DELAY_SECONDS)) as bar:
+    with closing(Bar(n_rounds, init.n_iters if init else 0, 0.0 if wish else DELAY_SECONDS)) as bar:
         yield [bar]
 
 
@@ -97,3 +87,27 @@ def meter_class() -> Any:
     meter: Any = type("Meter", (tqdm,), {"monitor_interval": 0})
     meter.set_lock(threading.RLock())
     return meter
+
+
+@contextmanager
+def rows_bar(wish: Any, title: str, n_rows: int | None) -> Iterator[Callable[[int], object]]:
+    """A function that counts the rows of a pass over a table, on a bar if one is wanted."""
+    if not is_wanted(wish):
+        yield lambda _: None
+        return
+    looks = {"desc": title, "total": n_rows, "unit": " rows", "unit_scale": True}
+    with closing(new_meter(**looks, delay=0.0 if wish else DELAY_SECONDS)) as meter:
+        yield meter.update
+
+
+def is_wanted(wish: Any) -> bool:
+    """Whether to draw a bar, given the user's `progress`."""
+    if not isinstance(wish, bool | np.bool_ | None):
+        raise ValueError(f"progress is {wish!r:.60}, but must be True, False or None")
+    return sys.stderr is not None and bool(is_watched() if wish is None else wish)
+
+
+def new_meter(**looks: Any) -> Any:
+    """A bar that is wiped when it is closed."""
+    file = sys.stdout if is_notebook() else sys.stderr  # a notebook paints stderr red
+    return meter_class()(**looks, file=file, dynamic_ncols=True, miniters=1, leave=False)

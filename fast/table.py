@@ -2,13 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any, Final
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bonsai.fast.peers import ALONE
+from bonsai.fast.room import Room
 from bonsai.reference import limits
 from bonsai.reference.cells import as_category
 from bonsai.reference.forest import Category, Column, Precision
@@ -37,6 +39,8 @@ class Table(ABC):
     """Features in any layout and numeric type, seen as blocks of one floating-point `dtype`."""
 
     dtype: np.dtype[Any]
+    peers = ALONE  # who holds the other rows
+    room = Room()  # where its bins go
 
     def __init__(self, fields: tuple[Field, ...], n_rows: int, kept: Rows | None) -> None:
         self.fields = fields
@@ -70,6 +74,27 @@ class Table(ABC):
 
     def among_stored(self, rows: slice | Rows) -> Any:
         return rows if self.kept is None else self.kept[rows]
+
+    @property
+    def n_all_rows(self) -> int:
+        """The rows of all `peers`, who must all ask at once."""
+        return self.peers.merge(self.n_rows, int.__add__)
+
+    def pieces(self) -> Iterator[tuple[int, "Table"]]:
+        """Runs of rows that are in memory, each with its first row's number."""
+        yield 0, self
+
+    def row_numbers(self) -> Rows | None:
+        """Each row's number among those of all `peers`, unless that is its place here."""
+        return None
+
+    def gathered(self, values: NDArray[Any]) -> NDArray[Any]:
+        """Values whose last axis has these rows, with those of all `peers`, in order."""
+        return values
+
+    def at_hand(self) -> "Table":
+        """The table, ready for threads to ask for its `cells` again and again."""
+        return self
 
     def blocks(
         self, most_rows: int = limits.ROWS, least_rows: int = LEAST_BLOCK_ROWS

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from bonsai.fast.backends import backend_named, checked_threads
+from bonsai.fast.coarse import check_bins_suffice
 from bonsai.fast.data import read_examples
 from bonsai.fast.dataset import labelled, labelled_sets
 from bonsai.fast.fingerprint import numbers_of
@@ -63,8 +64,12 @@ def train(
     given = labelled(EvalSet(X, y, sample_weight, offset, group))
     eval_set = labelled_sets(eval_set)
     job = prepare(partial(read_examples, chosen.mean), params, given, eval_set, init_model)
+    check_bins_suffice(job)
     make_model = partial(Model, backend=backend)
-    with progress_bar(progress, job) as bar, checkpoint_at(checkpoint, job, numbers_of) as kept:
+    with (
+        progress_bar(progress, job.plan.params.n_iters, job.init) as bar,
+        checkpoint_at(checkpoint, job, numbers_of) as kept,
+    ):
 
         def loop(engine: Engine) -> Model:
             return boost(job, engine, listeners + bar, make_model, np.array, kept)

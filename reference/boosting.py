@@ -8,7 +8,6 @@ from typing import Any, Protocol, TypeVar
 from bonsai.reference import limits
 from bonsai.reference.base_score import Statistics, base_score
 from bonsai.reference.cells import kind_of
-from bonsai.reference.checkpoint import Checkpoint
 from bonsai.reference.constrain import constrain
 from bonsai.reference.custom import Learner, consult
 from bonsai.reference.dart import Dart, as_of, origin_of
@@ -39,6 +38,16 @@ class Engine(Statistics, Measurer, Learner, Protocol):
         """Advance every score by each of these earlier trees in turn. A rate may be negative."""
 
 
+class Keeper(Protocol):
+    """Keeps a fit's rounds where they outlive it, as a `Checkpoint` does."""
+
+    def resume(self, trees: list[Tree], monitor: Monitor) -> None:
+        """Bring these to where an earlier run was. They are the fit's own, and go on growing."""
+
+    def end_round(self) -> None:
+        """Note a round after which the fit has decided to go on."""
+
+
 @dataclass(frozen=True)
 class Progress:
     """What a callback is shown after each round. It stops the fit by returning True."""
@@ -62,7 +71,7 @@ def boost(
     callbacks: list[Callback],
     make_model: Callable[[Forest, History], M],
     as_argument: Callable[[Any], Any] = deepcopy,
-    checkpoint: Checkpoint[D] | None = None,
+    checkpoint: Keeper | None = None,
 ) -> M:
     """Run a fit. `as_argument` copies data for a function that the user wrote."""
     plan, params, patience = job.plan, job.plan.params, job.plan.params.early_stopping_rounds

@@ -31,6 +31,12 @@ class Mark(NamedTuple):
     best_n_iters: int
 
 
+def restore(saved: State, trees: list[Tree], monitor: Monitor) -> None:
+    trees += saved.trees
+    monitor.history = saved.history
+    monitor.best_value, monitor.best_n_iters = saved.best_value, saved.best_n_iters
+
+
 class Checkpoint(Generic[D]):
     """The file of one fit."""
 
@@ -78,9 +84,7 @@ class Checkpoint(Generic[D]):
     def resume(self, trees: list[Tree], monitor: Monitor) -> None:
         """Bring a fit's trees and monitor to where the earlier run was, and follow them."""
         self.trees, self.monitor, self.n_given = trees, monitor, len(trees)
-        trees += self.saved.trees
-        monitor.history = self.saved.history
-        monitor.best_value, monitor.best_n_iters = self.saved.best_value, self.saved.best_n_iters
+        restore(self.saved, trees, monitor)
 
     def end_round(self) -> None:
         """Note a round after which the fit has decided to go on, and save it if that is due."""

@@ -9,10 +9,11 @@ import math
 import os
 import secrets
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Final, get_args
+from typing import Any, BinaryIO, Final, get_args
 
 from bonsai.reference import limits
 from bonsai.reference.cells import as_category
@@ -306,10 +307,17 @@ def check_size(size: int) -> None:
 
 
 def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
-    """Write beside the file and rename, so that a kill leaves the old file or the new one."""
     check_size(len(content))
+    with replacing(path) as file:
+        file.write(content)
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+    """Write beside the file and rename, so that a kill leaves the old file or the new one."""
     if Path(path).exists() and not Path(path).is_file():
-        Path(path).write_bytes(content)  # a pipe or a device must not be replaced
+        with Path(path).open("wb") as file:  # a pipe or a device must not be replaced
+            yield file
         return
     target = Path(path).resolve()
     scratch = target.with_name(f".bonsai-{secrets.token_hex(8)}.tmp")
@@ -317,11 +325,13 @@ def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
         with scratch.open("xb") as file:
             if target.exists():
                 shutil.copymode(target, scratch)
-            file.write(content)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         scratch.replace(target)
     except OSError as problem:
+        if problem.filename not in (None, os.fspath(scratch)):
+            raise
         raise OSError(problem.errno, problem.strerror, os.fspath(path)) from None
     finally:
         scratch.unlink(missing_ok=True)

@@ -1,6 +1,7 @@
 """A table of features, from an array or a list of rows."""
 
 import math
+import os
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -53,7 +54,12 @@ def check_container(X: Any) -> None:
         )
     if hasattr(X, "toarray"):
         raise ValueError("X is a sparse matrix, but bonsai takes dense data; pass X.toarray()")
-    if isinstance(X, Mapping | str):
+    if isinstance(X, str | os.PathLike):
+        raise ValueError(
+            f"X is a {type(X).__name__}; pass a data frame, an array or a list of rows, "
+            "or open a file with bonsai.Dataset.from_files"
+        )
+    if isinstance(X, Mapping):
         raise ValueError(
             f"X is a {type(X).__name__}; pass a data frame, an array or a list of rows"
         )

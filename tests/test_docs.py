@@ -24,7 +24,10 @@ def table_rows(name):
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    exec(compile("\n".join(examples(page)), f"examples of {page.name}", "exec"), {})
+    exec(
+        compile("\n".join(examples(page)), f"examples of {page.name}", "exec"),
+        {"__name__": "__main__"},
+    )
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

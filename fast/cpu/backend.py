@@ -26,7 +26,7 @@ class CpuBackend:
     def fit(self, job: Job[Examples], loop: Loop[M], n_threads: int | None) -> M:
         table = job.training.table
         size = threads_for(n_threads, table.n_rows * table.n_columns // CELLS_A_THREAD)
-        crew = self.kernels.Crew(size)
+        crew = self.kernels.Crew(size, table.peers)
         model: M = crew.lead(lambda: loop(CpuEngine(self.kernels, crew, job)))
         return model
 
@@ -37,7 +37,7 @@ class CpuBackend:
         crew = self.kernels.Crew(threads_for(n_threads, n_walks // WALKS_A_THREAD))
 
         def measure() -> dict[str, float]:
-            scored = ScoredSet(self.kernels, crew, plan, examples)
+            scored = ScoredSet(self.kernels, crew, plan, examples).at_hand()
             scored.start(forest)
             return report(OneSet(scored))
 

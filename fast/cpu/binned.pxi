@@ -3,7 +3,7 @@
 # Only the smaller of two siblings is summed. Taking it from its parent's histogram leaves the
 # larger one's, exactly. A task is one panel of one family, from summing to scanning, so that its
 # histograms stay in one core's cache. A large node is cut into pieces by rows; whoever finishes the
-# last piece goes on to the scan.
+# last piece goes on to the scan. Where other processes hold rows too, the scans wait for their sums.
 
 cdef enum:
     BATCH_BYTES = 4 << 20  # of histograms, so that a batch's children find them still cached
@@ -12,7 +12,9 @@ cdef enum:
 
 
 cdef struct Piece:
-    int family, number, n_pieces
+    int family
+    i64 first, end  # among the node's rows
+    bint is_whole
 
 
 cdef enum:  # the states of a tile that several pieces add to
@@ -62,28 +64,62 @@ cdef class BinnedSplitter(TileScanner):
 
     cdef int visit_families(self) except -1 nogil:
         cdef int index, number, n_pieces, n_panels = self.tiles.n_panels, n_tiles = self.tiles.n_tiles
-        cdef i64 piece_rows = self.piece_rows()
+        cdef i64 n_rows, piece_rows = self.piece_rows()
         cdef Family family
-        cdef bint is_needed
+        cdef bint is_needed, is_whole
         self.n_pieces = 0
         for index in range(self.n_families):
             family = self.families[index]
             if family.parent:
                 family.larger.histogram, family.parent.histogram = family.parent.histogram, NULL
-            n_pieces = max(1, ceil_divide(family.smaller.n_rows, piece_rows))
+            n_rows = self.partition.own_rows(family.smaller.spans, family.smaller.n_rows)
+            n_pieces = max(1, ceil_divide(n_rows, piece_rows))
+            is_whole = n_pieces == 1 and not self.crew.is_shared
             # A histogram that no child or level will need lives and dies in its worker's scratch.
             is_needed = self.by_levels or family.smaller.depth + 1 < self.max_depth
-            if n_pieces > 1 or (family.smaller.is_open and is_needed):
+            if not is_whole or (family.smaller.is_open and is_needed):
                 family.smaller.histogram = <i64*>self.pool.take(0)
             for number in range(n_pieces):
-                self.pieces[self.n_pieces] = Piece(index, number, n_pieces)
+                self.pieces[self.n_pieces] = Piece(
+                    index, share_start(n_rows, n_pieces, number), share_start(n_rows, n_pieces, number + 1), is_whole
+                )
                 self.n_pieces += 1
-            if n_pieces > 1:
+            if not is_whole:
                 for number in range(n_panels):
                     self.open_pieces[index * n_panels + number] = n_pieces
                 for number in range(n_tiles):
                     self.tile_states[index * n_tiles + number] = EMPTY
-        return self.crew.run(<Task>BinnedSplitter.do_piece, <void*>self, n_panels * self.n_pieces)
+        self.crew.run(<Task>BinnedSplitter.do_piece, <void*>self, n_panels * self.n_pieces)
+        if self.crew.is_shared and n_tiles:
+            with gil:
+                self.merge_with_peers()
+            self.crew.run(<Task>BinnedSplitter.scan_panel, <void*>self, n_panels * self.n_families)
+        return 0
+
+    cdef merge_with_peers(self):
+        """Histograms add up word by word, packed as they are. Only the words in use are sent."""
+        cdef const Bud* bud
+        cdef const i64* tile
+        cdef i64 family, index, n_cells, first = 0
+        parts = []
+        for family in range(self.n_families):
+            bud = self.families[family].smaller
+            for index in range(self.tiles.n_tiles):
+                tile = bud.histogram + index * self.shape.tile_words
+                n_cells = self.tiles.tiles[index].height * LANES
+                parts.append(array_at(tile, n_cells * self.shape.cell_words, np.int64))
+                if bud.n_rows > PACKED_ROWS:
+                    parts.append(array_at(tile + self.shape.plane_start, n_cells, np.int64))
+        merged = self.crew.peers.merge(np.concatenate(parts), np.add)
+        for part in parts:
+            part[:] = merged[first : first + len(part)]
+            first += len(part)
+
+    cdef void scan_panel(self, int task, int worker) noexcept nogil:
+        cdef int family = task % self.n_families
+        cdef Panel panel = self.tiles.panels[task // self.n_families]
+        cdef const i64* histogram = self.families[family].smaller.histogram
+        self.subtract_and_scan(histogram + panel.first_tile * self.shape.tile_words, family, panel, worker)
 
     cdef i64 piece_rows(self) noexcept nogil:
         """The most rows in a task: few enough to keep all threads busy to the end."""
@@ -91,7 +127,7 @@ cdef class BinnedSplitter(TileScanner):
         if self.crew.size == 1 or self.tiles.shares_by_panel:
             return PACKED_ROWS
         for index in range(self.n_families):
-            n_rows += self.families[index].smaller.n_rows
+            n_rows += self.partition.own_rows(self.families[index].smaller.spans, self.families[index].smaller.n_rows)
         n_rows = ceil_divide(n_rows * self.tiles.n_panels, self.crew.size * TASKS_A_THREAD)
         return max(LEAST_PIECE_ROWS, min(n_rows, PACKED_ROWS))
 
@@ -100,26 +136,25 @@ cdef class BinnedSplitter(TileScanner):
         cdef int panel_index = task // self.n_pieces
         cdef Panel panel = self.tiles.panels[panel_index]
         cdef Bud* bud = self.families[piece.family].smaller
-        cdef i64 first = share_start(bud.n_rows, piece.n_pieces, piece.number)
-        cdef i64 end = share_start(bud.n_rows, piece.n_pieces, piece.number + 1)
         cdef i64* scratch = self.scratch + worker * PANEL_TILES * self.shape.tile_words
         cdef i64* histogram = scratch
         if bud.histogram:
             histogram = bud.histogram + panel.first_tile * self.shape.tile_words
         accumulate(
-            histogram if piece.n_pieces == 1 else scratch,
+            histogram if piece.is_whole else scratch,
             self.shape,
             self.tiles.tiles + panel.first_tile,
             panel,
-            Cursor(self.partition.order, bud.spans, first, end - first),
+            Cursor(self.partition.order, bud.spans, piece.first, piece.end - piece.first),
             self.derivatives.values,
             &self.chunks[worker],
         )
-        if piece.n_pieces > 1:
+        if not piece.is_whole:
             self.merge(histogram, scratch, piece.family, panel)
             if atomic_decrement(&self.open_pieces[piece.family * self.tiles.n_panels + panel_index]):
                 return
-        self.subtract_and_scan(histogram, piece.family, panel, worker)
+        if not self.crew.is_shared:
+            self.subtract_and_scan(histogram, piece.family, panel, worker)
 
     cdef void merge(self, i64* histogram, const i64* piece, int family, Panel panel) noexcept nogil:
         """Add one piece's histograms to its node's, a tile at a time."""

@@ -148,11 +148,12 @@ cdef class Bins:
     cdef double* cuts  # those of each feature in turn
     cdef i64* first_cuts
     cdef uint8_t* codes
+    cdef object room
 
-    def __init__(self, i64 n_rows, cuts, has_missing, slots):
+    def __init__(self, i64 n_rows, cuts, has_missing, slots, room):
         """`slots` lists the features of each slot, those of the most codes first."""
         cdef int index, feature, n_members = 0, n_codes, lowest, n_cuts
-        self.arena = Arena()
+        self.arena, self.room = Arena(), room
         self.n_rows, self.n_features, self.n_slots = n_rows, len(cuts), len(slots)
         self.cuts = <double*>self.arena.keep(np.concatenate(cuts))
         self.first_cuts = <i64*>self.arena.keep(np.cumsum([0, *map(len, cuts)], dtype=np.int64))
@@ -172,12 +173,12 @@ cdef class Bins:
             self.slots[index] = Slot(n_members - len(members), len(members), n_codes)
         # An odd number of cache lines apart, the columns do not compete for the same cache sets.
         self.column_size = (ceil_divide(n_rows, CACHE_LINE) | 1) * CACHE_LINE
-        self.codes = <uint8_t*>self.arena.take(self.n_slots * self.column_size)
+        self.codes = <uint8_t*>self.arena.take_from(room.array, self.n_slots * self.column_size)
 
     cdef inline uint8_t* column(self, int slot) noexcept nogil:
         return self.codes + slot * self.column_size
 
-    def fill(self, const real[:, ::1] block, i64 first_row):
+    def fill(self, const real[:, :] block, i64 first_row):
         """Store the codes of some consecutive rows."""
         cdef int index
         with nogil:
@@ -187,7 +188,7 @@ cdef class Bins:
                 if self.features[index].slot >= 0:
                     add_digits(
                         &block[0, index],
-                        self.n_features,
+                        block.strides[0] // <i64>sizeof(real),
                         block.shape[0],
                         self.cuts + self.first_cuts[index],
                         self.features[index],

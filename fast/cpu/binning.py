@@ -8,7 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bonsai.fast.cache import Cache
+from bonsai.fast.coarse import cuts_of
+from bonsai.fast.counted_cuts import Cuts
 from bonsai.fast.data import Floats
+from bonsai.fast.streamed import Streamed
 from bonsai.fast.table import Table
 from bonsai.reference.plan import Plan
 
@@ -42,10 +45,13 @@ def bin_table(
     slots = share_slots(in_bytes, has_missing, slot_room(table, plan))
 
     def encode() -> tuple[Any, Wide]:
-        bins = kernels.Bins(table.n_rows, cuts, has_missing, slots)
-        blocks = table.blocks() if slots else []
-        crew.each(lambda task: bins.fill(table.rows(blocks[task]), blocks[task].start), len(blocks))
-        return bins, wide_codes(kernels, crew, table, plan, wide)
+        bins = kernels.Bins(table.n_rows, cuts, has_missing, slots, table.room)
+        columns = wide_room(table, plan, wide)
+        for first, piece in table.pieces():
+            if slots:
+                fill_bins(crew, bins, piece, first)
+            fill_wide(kernels, crew, columns.codes[:, first : first + piece.n_rows], piece, wide)
+        return bins, columns
 
     return cache.get((key, tuple(map(tuple, slots)), tuple(wide)), encode)
 
@@ -61,47 +67,79 @@ def table_cuts(
     kernels: ModuleType, crew: Any, table: Table, plan: Plan
 ) -> tuple[list[Floats], list[bool]]:
     """Each column's cuts, and whether it needs a code for missing values."""
-    cuts: list[Floats] = [np.empty(0)] * table.n_columns
-    has_missing = [False] * table.n_columns
+    if isinstance(table, Streamed):
+        found = cuts_of(table, plan, crew.each)
+    else:
+        found = sorted_cuts(kernels, crew, table, plan)
+    cuts, has_missing = [], []
+    for feature, column in enumerate(plan.columns):
+        own, n_categories = found.get(feature, Cuts(np.empty(0), True)), len(column.categories)
+        if column.kind == "category":  # each has a bin, if they fit a byte
+            cuts.append(np.arange(n_categories - 1.0 if n_categories < BYTE else 0.0))
+            has_missing.append(own.has_missing and 0 < n_categories < BYTE)
+        else:
+            cuts.append(np.array(plan.cuts.get(feature, own.values), np.float64))
+            has_missing.append(own.has_missing)
+    return cuts, has_missing
+
+
+def sorted_cuts(kernels: ModuleType, crew: Any, table: Table, plan: Plan) -> dict[int, Cuts]:
+    """The quantile cuts of a table that is in memory."""
+    found = {}
     groups = column_groups(table, crew.size)
 
     def find_cuts(task: int) -> None:
         columns = table.columns(groups[task])
         columns.sort(axis=1)  # NaN sorts last
         for feature, column in zip(groups[task], columns, strict=True):
-            has_missing[feature] = bool(column[-1] != column[-1])
-            present = column[: column.searchsorted(column[-1])] if has_missing[feature] else column
-            n_categories = len(plan.columns[feature].categories)
-            if plan.columns[feature].kind == "category":  # each has a bin, if they fit a byte
-                has_missing[feature] &= 0 < n_categories < BYTE
-                cuts[feature] = np.arange(n_categories - 1.0 if n_categories < BYTE else 0.0)
-            elif feature in plan.cuts:
-                cuts[feature] = np.array(plan.cuts[feature], np.float64)
-            else:
-                cuts[feature] = kernels.quantile_cuts(present, plan.params.max_bin)
+            has_missing = bool(column[-1] != column[-1])
+            present = column[: column.searchsorted(column[-1])] if has_missing else column
+            found[feature] = Cuts(kernels.quantile_cuts(present, plan.params.max_bin), has_missing)
 
     crew.each(find_cuts, len(groups))
-    return cuts, has_missing
+    return found
+
+
+def fill_bins(crew: Any, bins: Any, piece: Table, first_row: int) -> None:
+    blocks, features = piece.blocks(), range(piece.n_columns)
+
+    def fill(task: int) -> None:
+        cells = np.require(piece.cells(blocks[task], features), requirements="A")
+        bins.fill(cells, first_row + blocks[task].start)
+
+    crew.each(fill, len(blocks))
 
 
 def wide_codes(
     kernels: ModuleType, crew: Any, table: Table, plan: Plan, cuts: Mapping[int, Floats | None]
 ) -> Wide:
-    """Encode some columns, each by its cuts, or by None if it holds categories."""
-    features = list(cuts)
-    codes = np.empty((len(features), table.n_rows), np.uint16)
+    """Encode some columns of a table that is at hand."""
+    wide = wide_room(table, plan, cuts)
+    fill_wide(kernels, crew, wide.codes, table, cuts)
+    return wide
 
-    def encode(task: int) -> None:
-        feature = features[task]
-        column = table.columns(range(feature, feature + 1))[0]
-        kernels.encode_wide(column, cuts[feature], codes[task])
 
-    crew.each(encode, len(features))
+def wide_room(table: Table, plan: Plan, cuts: Mapping[int, Floats | None]) -> Wide:
+    """Room for some columns, each with its cuts, or with None if it holds categories."""
     n_codes = [
         len(plan.columns[feature].categories) + 1 if own is None else len(own) + 2
         for feature, own in cuts.items()
     ]
-    return Wide(features, n_codes, codes)
+    return Wide(list(cuts), n_codes, table.room.array((len(cuts), table.n_rows), np.uint16))
+
+
+def fill_wide(
+    kernels: ModuleType, crew: Any, codes: Any, piece: Table, cuts: Mapping[int, Floats | None]
+) -> None:
+    """Encode those columns of some rows."""
+    features = list(cuts)
+
+    def encode(task: int) -> None:
+        feature = features[task]
+        column = piece.columns(range(feature, feature + 1))[0]
+        kernels.encode_wide(column, cuts[feature], codes[task])
+
+    crew.each(encode, len(features))
 
 
 def column_groups(table: Table, n_threads: int) -> list[range]:
@@ -119,7 +157,7 @@ def column_groups(table: Table, n_threads: int) -> list[range]:
 
 def slot_room(table: Table, plan: Plan) -> int:
     """How many codes a shared slot may have. Each costs a node about as much as two rows do."""
-    return min(BYTE, table.n_rows // (2 * min(2**plan.max_depth, plan.max_leaves, 4096)))
+    return min(BYTE, table.n_all_rows // (2 * min(2**plan.max_depth, plan.max_leaves, 4096)))
 
 
 def share_slots(n_codes: list[int], has_missing: list[bool], room: int) -> list[list[int]]:

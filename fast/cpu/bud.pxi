@@ -109,6 +109,7 @@ cdef class Buds:
         """Make the root, with this round's sample of the rows."""
         cdef Search rules = self.rules
         cdef Units units
+        cdef Sums sums
         cdef int place
         self.root = self.sprout(NULL, key)
         partition.deal(round_index, self.root.spans)
@@ -116,7 +117,8 @@ cdef class Buds:
             units = partition.derivatives.units[partition.derivatives.output + place]
             rules.newton.gradient_unit = units.gradient * partition.sampler.headroom
             rules.newton.hessian_unit = units.hessian * partition.sampler.headroom
-            self.fill(self.root, place, rules, partition.sums_of_sample(place), rules.bounds)
+            partition.total_of_sample(place, &sums)
+            self.fill(self.root, place, rules, sums, rules.bounds)
         return 0
 
     cdef int divide(self, Bud* parent, const Sums* lefts, int direction) except -1 nogil:

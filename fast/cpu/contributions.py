@@ -33,7 +33,7 @@ class CpuExplainer:
 
     def __call__(self, table: Table, n_threads: int | None) -> Floats:
         columns, n_splits = self.forest.columns, self.games.n_forks + 1
-        rounds, table = rounded_thresholds(columns, table), table.as_trained(columns)
+        rounds, table = rounded_thresholds(columns, table), table.as_trained(columns).at_hand()
         totals = np.zeros((table.n_rows, len(self.forest.base_scores), len(columns) + 1))
         size = threads_for(n_threads, table.n_rows * n_splits // VISITS_A_THREAD)
         n_bands = min(VISITS_A_TASK // n_splits, table.n_rows // size) // BAND_ROWS

@@ -15,6 +15,11 @@ cdef double HELPER_SPIN_SECONDS = 2e-5
 cdef double HELPER_AWAKE_SECONDS = 3e-3
 
 
+cdef enum Merging:
+    SUMS
+    MAXIMA
+
+
 cdef struct Queue:
     # One thread's share of a job. Each has a cache line to itself.
     i64 remaining
@@ -38,6 +43,8 @@ cdef class Crew:
     """Runs jobs of independent tasks. Outside `lead`, the calling thread does them all."""
 
     cdef readonly int size
+    cdef readonly object peers
+    cdef readonly bint is_shared  # whether other processes hold rows too
     cdef Arena arena
     cdef Queue* queues
     cdef i64* unfinished
@@ -47,8 +54,8 @@ cdef class Crew:
     cdef double last_look
     cdef object errand, result, function, error
 
-    def __init__(self, int size):
-        self.size = size
+    def __init__(self, int size, peers=ALONE):
+        self.size, self.peers, self.is_shared = size, peers, peers.size > 1
         self.arena = Arena()
         self.queues = <Queue*>self.arena.zeros(size * sizeof(Queue))
         self.unfinished = <i64*>self.arena.zeros(CACHE_LINE)
@@ -79,6 +86,14 @@ cdef class Crew:
         """Let a long task of `each` end early. The job then raises the error that cancelled it."""
         if self.cancelled:
             raise RuntimeError("the job was cancelled")
+
+    cdef inline int merge(self, void* words, i64 n, Merging how) except -1 nogil:
+        """Make integers that were learnt from this process's rows those of all rows."""
+        if self.is_shared:
+            with gil:
+                own = array_at(words, n, np.int64)
+                own[:] = self.peers.merge(own.copy(), np.add if how == SUMS else np.maximum)
+        return 0
 
     cdef int run(self, Task task, void* owner, int n_tasks) except -1 nogil:
         """Do a job. Each thread starts on its own run of tasks, whose data it may have cached."""

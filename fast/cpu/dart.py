@@ -20,7 +20,7 @@ class KnownLeaves:
 
     def __init__(self, scored: ScoredSet, n_rows_in_all: int) -> None:
         self.scored = scored
-        self.room = KEPT_BYTES // n_rows_in_all  # in bytes a row
+        self.room = KEPT_BYTES // max(1, n_rows_in_all)  # in bytes a row
         self.leaves: dict[Splits, NDArray[Any]] = {}
 
     def shift(self, trees: list[Tree]) -> None:

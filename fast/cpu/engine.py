@@ -29,37 +29,40 @@ class CpuEngine:
         plan, params = job.plan, job.plan.params
         self.rate, self.top_ranks = params.learning_rate, params.top_ranks
         self.training = ScoredSet(kernels, crew, plan, job.training)
-        self.evaluation = [ScoredSet(kernels, crew, plan, examples) for examples in job.evaluation]
+        self.evaluation = [ScoredSet(kernels, crew, plan, one).at_hand() for one in job.evaluation]
         table = self.training.scores.table
         sets = [self.training, *self.evaluation]
         self.known = [KnownLeaves(one, sum(x.examples.n_rows for x in sets)) for one in sets]
         width = plan.objective.n_outputs if params.objective in SUPPLIED else 0
         self.supplied = np.zeros((2, width, table.n_rows))  # gradients, and hessians
         self.is_stale = True  # whether the derivatives that `add` takes in passing are out of date
-        if is_faster_abreast(table, plan, crew.size):
+        if not crew.is_shared and is_faster_abreast(table, plan, crew.size):
             lead = kernels.Derivatives(self.training.rows, params, None)
             alone = [self.training.rows_for(kernels.Crew(1)) for _ in range(crew.size)]
             self.grower: Any = Abreast(crew, plan, lead, [self.new_grower(job, x) for x in alone])
         else:
             self.grower = self.new_grower(job, self.training.rows)
+        if params.dart_drop_rate:
+            self.training.at_hand()
 
     def new_grower(self, job: Job[Examples], rows: Any) -> Any:
         """A grower that works with the crew of `rows`. All of a fit's growers share the bins."""
         kernels, crew, plan = self.training.kernels, self.training.crew, job.plan
         params, table = plan.params, self.training.scores.table
         derivatives = kernels.Derivatives(rows, params, self.supplied)
+        numbers = table.row_numbers() if params.sampler == "goss" or params.subsample < 1 else None
         if params.sampler == "goss":
-            sampler = kernels.OneSideSampler(params, derivatives)
+            sampler = kernels.OneSideSampler(params, derivatives, numbers)
         else:
-            shuffles = params.sampler == "fisher_yates"
+            n_rows, shuffles = self.training.rows.n_all_rows, params.sampler == "fisher_yates"
             sampler = kernels.Sampler(
-                params.random_seed, ROW_PURPOSE, table.n_rows, params.subsample, shuffles
+                params.random_seed, ROW_PURPOSE, n_rows, params.subsample, shuffles, numbers
             )
         partition = kernels.Partition(derivatives, sampler)
         if isinstance(table, Sparse) and is_best_left_sparse(table, plan):
             splitter = sparse_splitter(kernels, crew, table, plan, partition, job.training.cache)
         elif params.splitter == "exact":
-            splitter = exact_splitter(kernels, crew, table, plan, partition)
+            splitter = exact_splitter(kernels, crew, table.at_hand(), plan, partition)
         else:
             bins, wide = bin_table(kernels, crew, table, plan, job.training.cache)
             splitter = kernels.BinnedSplitter(plan, kernels.WideColumns(partition, *wide), bins)

@@ -21,11 +21,11 @@ cdef class OneSideSampler(Sampler):
     cdef i64 bar
     cdef double chance
 
-    def __init__(self, params, Derivatives derivatives):
+    def __init__(self, params, Derivatives derivatives, numbers):
         self.params, self.rows, self.derivatives = params, derivatives.rows, derivatives
-        Sampler.__init__(self, params.random_seed, sampling.ROW_PURPOSE, self.rows.n_rows, 0.0, False)
+        Sampler.__init__(self, params.random_seed, sampling.ROW_PURPOSE, self.rows.n_all_rows, 0.0, False, numbers)
         self.emphasises = True
-        self.grades = <uint16_t*>self.arena.take(self.population * sizeof(uint16_t))
+        self.grades = <uint16_t*>self.arena.take(self.rows.n_rows * sizeof(uint16_t))
         self.counts = <i64*>self.arena.take(self.rows.crew.size * GRADES * sizeof(i64))
 
     cdef int begin(self, i64 round_index, uint32_t* deck) except -1 nogil:
@@ -57,13 +57,13 @@ cdef class OneSideSampler(Sampler):
 
     cdef int set_bar(self) except -1:
         cdef i64 most = goss.top_rows(self.params, self.population), n_top = 0, n_reached = 0
-        cdef int worker
+        counts = array_at(self.counts, self.rows.crew.size * GRADES, np.int64).reshape(-1, GRADES)
+        cdef const i64[::1] totals = self.rows.crew.peers.merge(counts.sum(axis=0), np.add)
         self.bar = GRADES
         while n_reached <= most:
             n_top = n_reached
             self.bar -= 1
-            for worker in range(self.rows.crew.size):
-                n_reached += self.counts[worker * GRADES + self.bar]
+            n_reached += totals[self.bar]
         self.chance = goss.chance_of_the_rest(self.params, self.population, n_top)
         self.headroom = goss.headroom_for(self.chance)
         return 0
@@ -77,7 +77,7 @@ cdef class OneSideSampler(Sampler):
         cdef Derivative* values
         cdef i64 i, n
         cdef int place, bar = self.bar
-        bernoulli(self.key, self.chance, begin, end, drawn)
+        self.bernoulli(self.chance, begin, end)
         while (n := min(end - begin, LINK_ROWS)) > 0:
             for i in range(begin, begin + n):
                 drawn[i] |= grades[i] > bar

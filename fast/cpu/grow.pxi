@@ -31,7 +31,7 @@ cdef class Grower:
         self.waiting = Waiting(by_depth=plan.params.grower == "depthwise")
         self.seed, self.purpose = plan.params.random_seed, sampling.NODE_PURPOSE
         self.max_leaves = plan.max_leaves
-        self.leaves_run_out = plan.max_leaves < min(2**plan.max_depth, self.partition.rows.n_rows)
+        self.leaves_run_out = plan.max_leaves < min(2**plan.max_depth, self.partition.rows.n_all_rows)
         self.lefts = <Sums*>self.arena.take(self.derivatives.width * sizeof(Sums))
 
     def start(self):

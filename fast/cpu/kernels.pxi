@@ -16,6 +16,8 @@ from posix.unistd cimport usleep
 
 import numpy as np
 
+from bonsai.fast import shared
+from bonsai.fast.peers import ALONE
 from bonsai.reference import goss, sampling
 
 ctypedef fused real:

@@ -110,7 +110,7 @@ cdef class Queries:
     cdef bint is_ndcg
 
     def __init__(self, ScoredSet scored, members, labels):
-        cdef i64 rank, largest = np.diff(members.starts).max()
+        cdef i64 rank, largest = np.diff(members.starts).max(initial=0)
         cdef i64 room = (largest + 2 * COUNTED_AT_ONCE) & -COUNTED_AT_ONCE
         cdef int worker
         self.crew, self.scores, self.arena = scored.crew, scored.scores, Arena()

@@ -15,7 +15,11 @@ cdef class Arena:
 
     cdef void* take(self, i64 n_bytes) except NULL:
         """A new block that starts on a cache line. Its content is undefined."""
-        cdef size_t start = <size_t>self.keep(np.empty(n_bytes + CACHE_LINE, np.uint8))
+        return self.take_from(np.empty, n_bytes)
+
+    cdef void* take_from(self, allocate, i64 n_bytes) except NULL:
+        """The same from another maker of arrays."""
+        cdef size_t start = <size_t>self.keep(allocate((n_bytes + CACHE_LINE,), np.uint8))
         return <void*>((start + CACHE_LINE - 1) // CACHE_LINE * CACHE_LINE)
 
     cdef void* zeros(self, i64 n_bytes) except NULL:
@@ -62,6 +66,11 @@ cdef class Pool:
         if block:
             (<void**>block)[0] = self.idle[size]
             self.idle[size] = block
+
+
+cdef array_at(const void* start, i64 n, dtype):
+    """So many 64-bit numbers as an array, without a copy."""
+    return np.asarray(<i64[:max(n, 1)]><i64*>start)[:n].view(dtype)
 
 
 cdef inline i64 ceil_divide(i64 a, i64 b) noexcept nogil:

@@ -97,18 +97,22 @@ cdef class Derivatives:
         cdef int place
         cdef bint is_any_due = False
         for place in range(self.width):
-            used, right = self.units[self.output + place], self.right_units(place)
+            used = self.units[self.output + place]
+            self.find_units(place, &right)
             self.is_due[place] = used.gradient != right.gradient or used.hessian != right.hessian
             is_any_due |= self.is_due[place]
             self.units[self.output + place] = right
         return self.pass_over_rows() if is_any_due else 0
 
-    cdef Units right_units(self, int place) noexcept nogil:
+    cdef int find_units(self, int place, Units* units) except -1 nogil:
         cdef const Peaks* peaks = self.peaks + place * self.rows.n_shards
-        cdef i64 shard, gradient = 0, hessian = 0
+        cdef Peaks top = Peaks(0, 0)
+        cdef int shard
         for shard in range(self.rows.n_shards):
-            gradient, hessian = max(gradient, peaks[shard].gradient), max(hessian, peaks[shard].hessian)
-        return Units(unit_below(from_bits(gradient)), unit_below(from_bits(hessian)))
+            top = Peaks(max(top.gradient, peaks[shard].gradient), max(top.hessian, peaks[shard].hessian))
+        self.rows.crew.merge(&top, 2, MAXIMA)
+        units[0] = Units(unit_below(from_bits(top.gradient)), unit_below(from_bits(top.hessian)))
+        return 0
 
     cdef double noise(self, Newton newton, int place) except? -1 nogil:
         """`noise` in `reference/categories.py`."""
@@ -118,6 +122,7 @@ cdef class Derivatives:
         self.rows.crew.run(<Task>Derivatives.square_shard, <void*>self, self.rows.n_shards)
         for shard in range(self.rows.n_shards):
             total = sums_plus(total, self.squares[shard])
+        self.rows.crew.merge(&total, 3, SUMS)
         return noise_of(newton, total.gradient, total.hessian)
 
     cdef void square_shard(self, int shard, int worker) noexcept nogil:

@@ -105,13 +105,22 @@ cdef class Partition:
             hessian += hessian_in(derivatives[row] & -<i64>drawn[row])
         return Sums(gradient, hessian, self.spans[shard].end - self.spans[shard].begin)
 
-    cdef Sums sums_of_sample(self, int place) noexcept nogil:
-        """Those of one output of the tree, once the rows have been dealt."""
-        cdef Sums sums = Sums(0, 0, 0)
+    cdef int total_of_sample(self, int place, Sums* sums) except -1 nogil:
+        """The sums of one output of the tree, once the rows have been dealt."""
         cdef int shard
+        sums[0] = Sums(0, 0, 0)
         for shard in range(self.n_shards):
-            sums = sums_plus(sums, self.sampled_sums[place * self.n_shards + shard])
-        return sums
+            sums[0] = sums_plus(sums[0], self.sampled_sums[place * self.n_shards + shard])
+        return self.rows.crew.merge(sums, 3, SUMS)
+
+    cdef inline i64 own_rows(self, const Span* spans, i64 n_all) noexcept nogil:
+        """How many of a node's sampled rows this process holds."""
+        cdef i64 shard, n = 0
+        if not self.rows.crew.is_shared:
+            return n_all
+        for shard in range(self.n_shards):
+            n += spans[shard].end - spans[shard].begin
+        return n
 
     cdef inline void divide(
         self, Span span, Span* left, Span* right, const Route* route, int worker

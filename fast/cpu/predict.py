@@ -118,7 +118,7 @@ class CpuPredictor:
         else:
             rounds = rounded_thresholds(columns, table)
         lay_out = partial(Layouts, self.kernels, self.forest.trees, rounds)
-        return self.layouts.get(rounds, lay_out), table.as_trained(columns)
+        return self.layouts.get(rounds, lay_out), table.as_trained(columns).at_hand()
 
     def each_block(
         self, work: Callable[[slice], None], table: Table, cycles: float, n_threads: int | None
@@ -191,12 +191,14 @@ class RunningScores:
 
     def add(self, trees: Sequence[Tree]) -> None:
         walker = self.kernels.Walker(trees, self.rounds)
-        n_rows = self.table.n_rows
-        blocks = self.table.blocks(min(WALKS_A_TASK // len(trees), n_rows // self.crew.size) + 1)
+        for first, piece in self.table.pieces():
+            self.add_to(self.values[:, first : first + piece.n_rows], piece, walker, len(trees))
+
+    def add_to(self, scores: Floats, piece: Table, walker: Any, n_trees: int) -> None:
+        blocks = piece.blocks(min(WALKS_A_TASK // n_trees, piece.n_rows // self.crew.size) + 1)
 
         def add_block(task: int) -> None:
-            block = blocks[task]
-            walker.add_scores(self.table.rows(block), self.values[:, block], 0, len(trees), None)
+            walker.add_scores(piece.rows(blocks[task]), scores[:, blocks[task]], 0, n_trees, None)
 
         self.crew.each(add_block, len(blocks))
 

@@ -40,7 +40,24 @@ cdef class Renewal:
                     self.starts[shard * n_leaves + leaf] = start
                     start += span.end - span.begin
             self.rows.crew.run(<Task>Renewal.collect_shard, <void*>self, n_shards)
-            self.rows.crew.run(<Task>Renewal.renew_leaf, <void*>self, n_leaves)
+            if not self.rows.crew.is_shared:
+                return self.rows.crew.run(<Task>Renewal.renew_leaf, <void*>self, n_leaves)
+        return self.renew_with_peers()
+
+    cdef int renew_with_peers(self) except -1:
+        cdef double setting = self.rows.settings[self.output]
+        cdef const Bud* bud
+        cdef i64 leaf, first, n
+        groups = []
+        for leaf in range(self.n_leaves):
+            bud = self.leaves[leaf].bud
+            first, n = self.starts[leaf], self.partition.own_rows(bud.spans, bud.n_rows)
+            groups.append(group_at(self.rows.scratch + first, weights_from(self.weights, first), n))
+        alpha = setting if self.rows.kind == QUANTILE else 0.5
+        values = shared.renewed(self.rows.crew.peers, groups, alpha, setting if self.rows.kind == HUBER else None)
+        for leaf in range(self.n_leaves):
+            if self.leaves[leaf].may_renew:
+                self.values[leaf] = values[leaf]
         return 0
 
     cdef void collect_shard(self, int shard, int worker) noexcept nogil:

@@ -11,7 +11,7 @@ cdef class TileScanner(Splitter):
         cdef i64 n_cells = LANES * (bins.slots[0].n_codes if bins.n_slots else 1)
         self.shape.cell_words = 1 if self.derivatives.has_unit_hessian else 2
         self.shape.plane_start = n_cells * self.shape.cell_words
-        self.shape.tile_words = self.shape.plane_start + (n_cells if bins.n_rows > PACKED_ROWS else 0)
+        self.shape.tile_words = self.shape.plane_start + n_cells * (self.partition.rows.n_all_rows > PACKED_ROWS)
 
     cdef int mark_numbers(self, const Tile* tile, const Bud* bud, int* numbers) noexcept nogil:
         """For each lane its feature, if that is a number with the slot to itself, or else −1.

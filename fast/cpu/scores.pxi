@@ -32,6 +32,10 @@ cdef void fill_losses(
         fill_losses_as(POISSON, setting, labels, values, n)
 
 
+cdef group_at(const double* values, const double* weights, i64 n):
+    return shared.Group(array_at(values, n, float), array_at(weights, n, float) if weights else None)
+
+
 @cython.final
 cdef class ScoredSet:
     """The training set or an evaluation set, with the raw scores of the trees so far."""
@@ -42,6 +46,7 @@ cdef class ScoredSet:
     cdef int kind, n_outputs, n_targets, n_shards
     cdef const double* settings  # of each output
     cdef i64 n_rows
+    cdef readonly i64 n_all_rows  # with those of other processes
     cdef const double* labels
     cdef const double* weights
     cdef const double* offsets
@@ -56,9 +61,10 @@ cdef class ScoredSet:
         self.crew, self.kind, self.arena = crew, kind, Arena()
         self.settings = <double*>self.arena.keep(settings)
         self.n_outputs, self.n_rows = scores.shape
-        self.n_targets = examples.labels.size // self.n_rows
+        self.n_targets = len(np.atleast_2d(examples.labels))
         self.n_shards = count_shards(self.n_rows, crew.size)
         self.averager = Mean(crew, self.n_rows, examples.weights)
+        self.n_all_rows = self.averager.n_all_rows
         self.labels = <double*>self.arena.keep(examples.labels)
         self.weights = <double*>self.arena.keep(examples.weights)
         self.offsets = <double*>self.arena.keep(examples.offsets)
@@ -101,6 +107,9 @@ cdef class ScoredSet:
         self.term, self.base, self.output = term, 0.0, output
         with nogil:
             self.crew.run(<Task>ScoredSet.fill_terms, <void*>self, self.n_shards)
+        if self.crew.is_shared:
+            return shared.quantiles(self.crew.peers, [group_at(self.scratch, weights, self.n_rows)], alpha)[0]
+        with nogil:
             result = quantile_of(self.scratch, weights, self.n_rows, alpha)
         return result
 

@@ -2,7 +2,7 @@
 
 from functools import cached_property
 from types import ModuleType
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -38,6 +38,11 @@ class ScoredSet:
         kind, settings = kind_of(self.objective), settings_of(self.objective)
         return self.kernels.ScoredSet(crew, kind, settings, self.examples, self.scores.values)
 
+    def at_hand(self) -> Self:
+        """The set, ready to be walked after every tree."""
+        self.scores.table = self.scores.table.at_hand()
+        return self
+
     def start(self, forest: Forest) -> None:
         starting_scores(forest, self.examples.offsets, self.scores.values)
         if forest.trees:
@@ -62,17 +67,23 @@ class ScoredSet:
         return None if weights is None else np.maximum.reduceat(weights[rows], starts[:-1])
 
     def outcomes(self) -> Outcomes:
-        predictions = self.scores.values.copy()
+        predictions = self.of_all_rows(self.scores.values).copy()
         self.kernels.apply_link(link_kind_of(self.objective), predictions)
-        weights = self.examples.weights
-        ones = np.ones(self.examples.n_rows)
-        return Outcomes(
-            self.examples.labels.T, shaped(predictions), ones if weights is None else weights
-        )
+        labels, weights = self.labels_and_weights
+        ones = np.ones(self.rows.n_all_rows)
+        return Outcomes(labels.T, shaped(predictions), ones if weights is None else weights)
+
+    @cached_property
+    def labels_and_weights(self) -> tuple[Floats, Floats | None]:
+        labels, weights = self.examples.labels, self.examples.weights
+        return self.of_all_rows(labels), None if weights is None else self.of_all_rows(weights)
+
+    def of_all_rows(self, values: Floats) -> Floats:
+        return self.examples.table.gathered(values)
 
     def area_under_curve(self) -> float:
-        scores, weights = self.scores.values[0], self.examples.weights
-        is_positive = self.examples.labels > 0.5
+        scores, (labels, weights) = self.of_all_rows(self.scores.values[0]), self.labels_and_weights
+        is_positive = labels > 0.5
         if is_positive.all() or not is_positive.any():
             return 0.5
         positives, positive_weights = ranked(scores, weights, is_positive)
@@ -84,7 +95,8 @@ class ScoredSet:
             running = np.concatenate([[0], units.cumsum()])
             halves, total = [running[places] for places in halves], int(running[-1])
         shares = (halves[0] + halves[1]).astype(np.float64) / float(2 * total)
-        return float(self.kernels.weighted_mean(self.crew, shares, positive_weights))
+        crew = self.kernels.Crew(1) if self.crew.is_shared else self.crew
+        return float(self.kernels.weighted_mean(crew, shares, positive_weights))
 
 
 class OneSet:

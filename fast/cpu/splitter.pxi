@@ -61,7 +61,7 @@ cdef class Splitter:
         self.judge = Judge(partition, max(most_codes, wide.most_codes), self.by_levels)
         self.most_buds = (1 << (self.max_depth - 1) if self.by_levels else 1) + CACHE_LINE
         self.lists = <Tallies*>self.arena.take(self.crew.size * self.most_buds * sizeof(Tallies))
-        self.listed_words = (min(wide.n_rows, self.most_buds * most_codes) + CACHE_LINE) * self.form.stride
+        self.listed_words = (min(partition.rows.n_all_rows, self.most_buds * most_codes) + CACHE_LINE) * self.form.stride
         self.listed = <i64*>self.arena.take(self.crew.size * self.listed_words * sizeof(i64))
 
         is_category = np.array([column.kind == "category" for column in plan.columns])
@@ -106,6 +106,8 @@ cdef class Splitter:
         if self.wide.n_columns:
             for family in range(self.n_families):
                 self.wide.provide(self.families[family])
+            if self.crew.is_shared:
+                self.wide.sum_with_peers(self.families, self.n_families, self.features)
             self.crew.run(<Task>Splitter.visit_bundle, <void*>self, self.wide.n_bundles * self.n_families)
         for family in range(self.n_families):
             for is_larger in range(2):
@@ -169,7 +171,7 @@ cdef class Splitter:
         cdef int family = task % self.n_families, bundle = task // self.n_families, is_larger
         cdef i64 column
         cdef Bud* bud
-        self.wide.tally(bundle, self.families[family], self.features, worker)
+        self.wide.tally(bundle, self.families, family, self.features, worker)
         for is_larger in range(0 if self.by_levels else 2):
             bud = member_of(self.families[family], is_larger)
             if may_split(bud):

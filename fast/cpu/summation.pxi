@@ -65,7 +65,7 @@ cdef class Mean:
 
     cdef Crew crew
     cdef Arena arena
-    cdef i64 n_rows
+    cdef i64 n_rows, n_all_rows
     cdef int n_shards
     cdef const double* row_weights
     cdef double total_weight
@@ -81,8 +81,10 @@ cdef class Mean:
         self.extents = <Extent*>self.arena.take(self.n_shards * sizeof(Extent))
         self.limbs = <Limbs*>self.arena.take(self.n_shards * sizeof(Limbs))
         self.row_weights = <double*>self.arena.keep(weights)
+        self.n_all_rows = n_rows
         with nogil:
-            self.total_weight = self.total(self.row_weights, NULL) if self.row_weights else n_rows
+            crew.merge(&self.n_all_rows, 1, SUMS)
+            self.total_weight = self.total(self.row_weights, NULL) if self.row_weights else self.n_all_rows
 
     cdef double of(self, const double* values) except? -1 nogil:
         cdef double total = self.total(values, self.row_weights)
@@ -100,9 +102,13 @@ cdef class Mean:
                 max(self.extent.highest, self.extents[shard].highest),
                 max(self.extent.largest_weighted, self.extents[shard].largest_weighted),
             )
+        self.extent.lowest = ~self.extent.lowest
+        self.crew.merge(&self.extent, 3, MAXIMA)
+        self.extent.lowest = ~self.extent.lowest
         self.crew.run(<Task>Mean.sum_shard, <void*>self, self.n_shards)
         for shard in range(self.n_shards):
             limbs = Limbs(limbs.high + self.limbs[shard].high, limbs.low + self.limbs[shard].low)
+        self.crew.merge(&limbs, 2, SUMS)
         return join_limbs(limbs.high, limbs.low, unit_of(self.extent))
 
     cdef void measure_shard(self, int shard, int worker) noexcept nogil:

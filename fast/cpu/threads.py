@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from bonsai.fast.cpu import machine
+from bonsai.fast.room import control_groups, read
 
 os.register_at_fork(before=machine.release_threads)
 
@@ -24,24 +25,10 @@ def allowed_threads() -> int:
 @cache
 def quota(root: Path = Path("/")) -> float:
     """The tightest CPU limit on this process's control groups and their parents, in cores."""
-    mount = root / "sys/fs/cgroup"
     limits = [math.inf]
-    for line in read(root / "proc/self/cgroup").splitlines():
-        _, controllers, name = line.split(":", 2)
-        if controllers and "cpu" not in controllers.split(","):
-            continue
-        for group in [Path(name), *Path(name).parents]:
-            folder = mount / controllers / group.relative_to("/")
-            version_1 = f"{read(folder / 'cpu.cfs_quota_us')} {read(folder / 'cpu.cfs_period_us')}"
-            match (read(folder / "cpu.max") or version_1).split():
-                case [runtime, period] if runtime.isdigit():  # "max" and "-1" mean no limit
-                    limits.append(int(runtime) / int(period))
+    for folder in control_groups("", root) + control_groups("cpu", root):
+        version_1 = f"{read(folder / 'cpu.cfs_quota_us')} {read(folder / 'cpu.cfs_period_us')}"
+        match (read(folder / "cpu.max") or version_1).split():
+            case [runtime, period] if runtime.isdigit():  # "max" and "-1" mean no limit
+                limits.append(int(runtime) / int(period))
     return min(limits)
-
-
-def read(path: Path) -> str:
-    """A file's text, or nothing where this system has no such file."""
-    try:
-        return path.read_text()
-    except OSError:
-        return ""

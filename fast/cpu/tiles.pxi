@@ -58,7 +58,7 @@ cdef class Tiles:
         self.seats = <int*>self.arena.take(bins.n_slots * sizeof(int))
         self.tiles = <Tile*>self.arena.take(self.most_tiles * sizeof(Tile))
         self.panels = <Panel*>self.arena.take(self.most_tiles * sizeof(Panel))
-        self.words = <u64*>self.arena.take(self.most_tiles * bins.n_rows * sizeof(u64))
+        self.words = <u64*>self.arena.take_from(bins.room.array, self.most_tiles * bins.n_rows * sizeof(u64))
 
     cdef int arrange(self, Sampler features) except -1 nogil:
         """Lay out the slots that hold a sampled feature."""

@@ -20,6 +20,13 @@ cdef inline i64 code_among(const double* cuts, i64 n, double value) noexcept nog
     return below + (n > 0 and cuts[below] < value) + (value == value)
 
 
+cdef struct Bundle:
+    # The sampled columns among those that one task sums, each with its table.
+    int columns[BUNDLE_COLUMNS]
+    i64* tables[BUNDLE_COLUMNS]
+    int n
+
+
 def encode_wide(const real[::1] values, const double[::1] cuts, uint16_t[::1] codes):
     """Store the values' codes. Without cuts, the values are categories."""
     cdef i64 row, n_cuts = -1 if cuts is None else len(cuts)
@@ -45,6 +52,11 @@ cdef class WideColumns:
     cdef const i64* bundle_starts
     cdef const uint16_t* codes
     cdef i64* tables  # for each worker, a tally for every code of a bundle; all zero between tasks
+    cdef Arena shared_arena
+    cdef i64* shared_tables  # with peers, each family of a batch has them for all columns instead
+    cdef int n_shared_tables, n_families
+    cdef const Family* families
+    cdef Sampler sampled
 
     def __init__(self, Partition partition, features, n_codes, codes):
         """`codes` has a row for each of the `features`, whose codes are below their `n_codes`."""
@@ -104,30 +116,64 @@ cdef class WideColumns:
         self.pool.give_back(bud.tallies, bud.tally_class)
         bud.tallies = NULL
 
-    cdef void tally(self, int bundle, Family family, Sampler features, int worker) noexcept nogil:
+    cdef void tally(
+        self, int bundle, const Family* families, int family, Sampler features, int worker
+    ) noexcept nogil:
         """Make both siblings' lists, for the sampled features of a bundle."""
-        cdef int columns[BUNDLE_COLUMNS]
-        cdef i64* tables[BUNDLE_COLUMNS]
-        cdef i64 column, first = self.bundle_starts[bundle], before
-        cdef int n = 0, i
+        cdef Bundle chosen = self.choose(bundle, family, features, worker)
+        cdef int i
+        if not self.shared_tables:
+            self.sum_bundle(families[family].smaller, &chosen)
+        for i in range(chosen.n):
+            if self.form.width == 1:
+                self.make_lists(families[family], chosen.columns[i], chosen.tables[i], Form(1, 4))
+            else:
+                self.make_lists(families[family], chosen.columns[i], chosen.tables[i], self.form)
+
+    cdef inline Bundle choose(self, int bundle, int family, Sampler features, int worker) noexcept nogil:
+        cdef Bundle chosen
+        cdef i64 column, first = self.bundle_starts[bundle]
+        cdef i64* table = self.tables + worker * self.table_words
+        if self.shared_tables:
+            table = self.shared_tables + family * self.words_before(self.n_columns) + self.words_before(first)
+        chosen.n = 0
         for column in range(first, self.bundle_starts[bundle + 1]):
-            before = (self.code_starts[column] - self.code_starts[first]) * self.form.stride
-            columns[n], tables[n] = column, self.tables + worker * self.table_words + before
-            n += features.includes(self.features[column])
+            chosen.columns[chosen.n] = column
+            chosen.tables[chosen.n] = table + self.words_before(column) - self.words_before(first)
+            chosen.n += features.includes(self.features[column])
+        return chosen
+
+    cdef inline i64 words_before(self, i64 column) noexcept nogil:
+        return self.code_starts[column] * self.form.stride
+
+    cdef int sum_with_peers(self, const Family* families, int n_families, Sampler features) except -1 nogil:
+        """Fill the shared tables with the sums of all processes' rows, for `tally` to empty."""
+        cdef i64 n_words = n_families * self.words_before(self.n_columns)
+        self.families, self.n_families = families, n_families
+        with gil:
+            self.sampled = features
+            if n_families > self.n_shared_tables:
+                self.shared_arena, self.n_shared_tables = Arena(), n_families
+                self.shared_tables = <i64*>self.shared_arena.zeros(n_words * sizeof(i64))
+        self.partition.rows.crew.run(<Task>WideColumns.sum_own_rows, <void*>self, self.n_bundles * n_families)
+        return self.partition.rows.crew.merge(self.shared_tables, n_words, SUMS)
+
+    cdef void sum_own_rows(self, int task, int worker) noexcept nogil:
+        cdef int family = task % self.n_families
+        cdef Bundle chosen = self.choose(task // self.n_families, family, self.sampled, worker)
+        self.sum_bundle(self.families[family].smaller, &chosen)
+
+    cdef void sum_bundle(self, const Bud* bud, Bundle* chosen) noexcept nogil:
         if self.form.width == 1:
-            self.sum_rows(family.smaller, columns, tables, n, Form(1, 4))
-            for i in range(n):
-                self.make_lists(family, columns[i], tables[i], Form(1, 4))
+            self.sum_rows(bud, chosen.columns, chosen.tables, chosen.n, Form(1, 4))
         else:
-            self.sum_rows(family.smaller, columns, tables, n, self.form)
-            for i in range(n):
-                self.make_lists(family, columns[i], tables[i], self.form)
+            self.sum_rows(bud, chosen.columns, chosen.tables, chosen.n, self.form)
 
     cdef inline void sum_rows(
         self, const Bud* bud, const int* columns, i64** tables, int n_columns, Form form
     ) noexcept nogil:
         cdef const Derivative* by_row = self.partition.derivatives.by_row
-        cdef Cursor cursor = Cursor(self.partition.order, bud.spans, 0, bud.n_rows)
+        cdef Cursor cursor = Cursor(self.partition.order, bud.spans, 0, self.partition.own_rows(bud.spans, bud.n_rows))
         cdef uint32_t rows[TALLY_ROWS]
         cdef const uint16_t* codes
         cdef i64* table

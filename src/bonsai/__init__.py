@@ -10,12 +10,13 @@ from bonsai.reference import EvalSet, Metric, Progress
 
 if TYPE_CHECKING:
     from bonsai.cross_validation import cv
+    from bonsai.dataset import Dataset
     from bonsai.estimators import BonsaiClassifier as BonsaiClassifier
     from bonsai.estimators import BonsaiRanker as BonsaiRanker
     from bonsai.estimators import BonsaiRegressor as BonsaiRegressor
     from bonsai.exchange import export, load
     from bonsai.explaining.bridge import to_shap
-    from bonsai.fast import Dataset, Model, train
+    from bonsai.fast import Model, train
 
 __version__ = "0.1.0"
 __all__ = [
@@ -40,8 +41,10 @@ with suppress(OSError):
 
 def __getattr__(name: str) -> Any:
     """Import on first use, so that `bonsai.reference` loads no NumPy and no extension."""
-    if name in ("Dataset", "Model", "train"):
+    if name in ("Model", "train"):
         return getattr(import_module("bonsai.fast"), name)
+    if name == "Dataset":
+        return import_module("bonsai.dataset").Dataset
     if name in ("export", "load"):
         return getattr(import_module("bonsai.exchange"), name)
     if name == "cv":
@@ -50,7 +53,7 @@ def __getattr__(name: str) -> Any:
         return import_module("bonsai.explaining.bridge").to_shap
     if name in _ESTIMATORS:
         return getattr(import_module("bonsai.estimators"), name)
-    if name in ("auto", "fast", "gbdt", "plot"):
+    if name in ("auto", "dask", "fast", "gbdt", "plot"):
         return import_module(f"bonsai.{name}")
     raise AttributeError(f"module 'bonsai' has no attribute {name!r}")
 

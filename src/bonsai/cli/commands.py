@@ -26,7 +26,12 @@ def bonsai(context: click.Context) -> None:
 
 
 @bonsai.command()
-@options.data
+@click.option(
+    "--data",
+    type=click.Path(exists=True, path_type=Path),
+    required=True,
+    help="CSV, TSV, Parquet or LibSVM, or a folder of CSV or Parquet.",
+)
 @click.option("--model", type=OUTPUT, required=True, help="Where to save the model.")
 @click.option("--valid", type=INPUT, multiple=True, help="Rows to measure on after every round.")
 @options.roles
@@ -34,6 +39,17 @@ def bonsai(context: click.Context) -> None:
 @options.settings
 @click.option("--intervals", is_flag=True, help="Also calibrate `predict --coverage`.")
 @click.option("--checkpoint", type=OUTPUT, help="A file from which a killed fit goes on.")
+@click.option(
+    "--memory",
+    type=click.IntRange(0),
+    metavar="MIB",
+    help="For the table.  [default: by what is free]",
+)
+@click.option(
+    "--cache",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="A folder for bins that do not fit in memory.",
+)
 @options.backend
 @options.threads
 @options.as_json

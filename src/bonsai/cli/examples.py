@@ -13,8 +13,13 @@ import pyarrow.compute as pc
 from bonsai.cli.messages import listed, say
 from bonsai.fast import Model
 from bonsai.fast.cpu.threads import allowed_threads
+from bonsai.fast.data import Loaded
+from bonsai.fast.room import Room, free_memory
+from bonsai.fast.table import Table
 from bonsai.fast.targets import named
+from bonsai.files.chain import Chain
 from bonsai.files.columns import TRUTH
+from bonsai.files.features import features_in
 from bonsai.files.numbers import count, matches
 from bonsai.files.queries import query_ids
 from bonsai.files.reader import DataFile
@@ -110,6 +115,20 @@ def open_file(
     return DataFile(path, Dialect(**dialect), columns)
 
 
+def open_training_data(
+    path: Path, dialect: dict[str, Any], threads: int | None, room: Room
+) -> DataFile:
+    """A file to read whole. A folder, or a file that might not fit, is a `Chain` instead."""
+    memory = free_memory() / 2 if room.memory is None else room.memory
+    if not path.is_dir():
+        file = open_file(path, dialect, threads)
+        if file.source.memory_to_read() <= memory:
+            return file
+    pa.set_cpu_count(threads or allowed_threads())
+    say(f"reading {path} in pieces, a few times over")
+    return Chain([path], Dialect(**dialect), room, None)
+
+
 def number_column(name: str) -> Column:
     return Column(name, "float64")
 
@@ -128,12 +147,8 @@ def targets_in(headings: dict[str, str]) -> dict[str, str]:
     return {role: name for role, name in headings.items() if role.endswith("y")}
 
 
-def labelled(file: DataFile, headings: dict[str, str], X: pa.Table, rest: pa.Table) -> Labelled:
-    for name in headings.values():
-        if (row := pc.index(rest[name].is_null(nan_is_null=True), True).as_py()) >= 0:
-            raise file.mistake(
-                row, name, "has no value; fill it in, delete the row, or pass --not-missing"
-            )
+def labelled(file: DataFile, headings: dict[str, str], X: Any, rest: pa.Table) -> Labelled:
+    file.check_filled(rest, headings.values())
     vectors = {role: as_vector(rest[name]) for role, name in headings.items()}
     if "y" not in vectors:
         vectors["y"] = np.column_stack([vectors.pop(role) for role in targets_in(headings)])
@@ -147,24 +162,27 @@ def for_training(
     checked = parse_params(given)
     headings = roles.headings(file)
     others = {*headings.values(), *(file.find(name, "to --ignore") for name in roles.ignore)}
-    others.update(roles.groups(file))
-    features = [file.find(name, "") for name in file.names if name not in others]
-    if not features:
-        raise ValueError(f"{file.path}: it has no column to learn from")
+    features = file.features(others.union(roles.groups(file)))
     wished = [*categorical, *(by_name(x, features) for x in checked.categorical or ())]
     declared = [file.find(name, "to make categorical") for name in wished]
 
-    stored = file.whole([*features, *headings.values()], declared)
+    held = [] if isinstance(file, Chain) else features
+    stored = file.whole([*held, *headings.values()], declared)
     targets = list(targets_in(headings).values())
     free = targets if len(targets) == 1 else []  # several targets are numbers, and one may be text
-    table = file.inferred(stored.select([*features, *free]), declared)
+    table = file.inferred(stored.select([*held, *free]), declared)
     rest = {name: table[name] for name in free}
     for name in headings.values():
         if name not in free:
             rest[name] = file.as_trained(stored, {name: number_column(name)})[name]
         elif is_truth(stored[name]) and given.get("objective.name", "logloss") in CLASSIFIERS:
             rest[name] = truth_labels(rest[name])
-    examples = labelled(file, headings, table.select(features), pa.table(rest))
+    X = (
+        Loaded(features_in(file, features, declared))
+        if isinstance(file, Chain)
+        else table.select(held)
+    )
+    examples = labelled(file, headings, X, pa.table(rest))
 
     if "objective.name" not in given and (roles.group or file.source.has_query_ids):
         say("chose lambdarank, as the rows have queries; --set objective.name=... overrides it")
@@ -246,7 +264,17 @@ def columns_like(examples: Labelled) -> tuple[tuple[Column, ...], list[Category]
 
     X, y = examples.rows.X, examples.rows.y
     classes = list(set(y)) if isinstance(y, list) else []
+    if isinstance(X, Loaded):
+        return tuple(streamed_column(X.table, i) for i in range(X.table.n_columns)), classes
     return tuple(map(column_like, X.column_names, X.columns)), classes
+
+
+def streamed_column(table: Table, position: int) -> Column:
+    """`column_like`, for a table that is read in pieces."""
+    field = table.fields[position]
+    if any(isinstance(level, str) for level in field.levels):
+        return Column(str(field.name), "float64", "category", tuple(table.tally(position)))
+    return Column(str(field.name), "float64", "number" if field.is_coded else field.kind)
 
 
 def for_measuring(

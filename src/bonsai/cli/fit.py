@@ -12,6 +12,8 @@ from bonsai.cli.config import Config, overridden
 from bonsai.cli.messages import counted, listed, say, show
 from bonsai.cli.output import check_output
 from bonsai.fast.backends import backend_named
+from bonsai.fast.room import Room
+from bonsai.files.chain import files_in
 
 
 def run(
@@ -28,19 +30,22 @@ def run(
     settings: Sequence[str],
     intervals: bool,
     checkpoint: Path | None,
+    memory: int | None,
+    cache: Path | None,
     backend: str,
     threads: int | None,
     as_json: bool,
     **dialect: Any,
 ) -> None:
     """Check what can be checked at once, then read, train and save."""
-    inputs = [data, *valid, config.path]
+    inputs = [*files_in([data]), *valid, config.path]
     check_output(model, [*inputs, checkpoint])
     check_output(checkpoint, inputs)
     backend_named(backend)
 
+    room = Room(None if memory is None else memory << 20, cache)
     roles = examples.Roles(target, weight, offset, ignore, group)
-    file = examples.open_file(data, dialect, threads)
+    file = examples.open_training_data(data, dialect, threads, room)
     given = overridden(config.params, settings)
     training, params = examples.for_training(file, roles, categorical, given)
     held = []

@@ -17,6 +17,7 @@ from bonsai.reference.forest import Column, Kind
 
 MISSING: Final = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "?")
 TRUTH: Final = r"(?i)^(?:true|false)$"
+STRAY_ADVICE: Final = "unlike most of the column; correct it, or pass --missing or --categorical"
 HEAD_ROWS: Final = 200
 LOOKS_LIKE: Final[dict[Kind, Callable[[pa.Array], pa.Array]]] = {
     "number": lambda texts: pc.or_(numbers.is_numeric(texts), matches(texts, TRUTH)),
@@ -30,10 +31,18 @@ def folded(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold().strip()
 
 
-def kind_of(texts: pa.Array) -> Kind:
+def tally_of(texts: pa.Array, repeats: pa.Array | None = None) -> list[pa.Array]:
+    """The distinct texts, and the rows of each. A text stands for one row, or for its `repeats`."""
+    if repeats is None:
+        return list(pc.value_counts(texts.drop_null()).flatten())
+    groups = pa.table([texts, repeats], ["text", "rows"]).drop_null().group_by("text", False)
+    tally = groups.aggregate([("rows", "sum")])
+    return [tally[name].combine_chunks() for name in ("text", "rows_sum")]
+
+
+def kind_of(texts: pa.Array, repeats: pa.Array | None = None) -> Kind:
     """What most of the rows, or most of the distinct values, look like. Else a category."""
-    tally = pc.value_counts(texts.drop_null())
-    distinct, rows = tally.field("values"), tally.field("counts")
+    distinct, rows = tally_of(texts, repeats)
     if len(distinct) == 0:
         return "number"
     if has_codes(distinct):
@@ -99,7 +108,9 @@ class Spelling:
         values = numbers.plain(head)
         return values is not None and not is_all_whole(values)
 
-    def inferred(self, name: str, texts: pa.Array, is_declared: bool) -> pa.Array:
+    def inferred(
+        self, name: str, texts: pa.Array, is_declared: bool, repeats: pa.Array | None = None
+    ) -> pa.Array:
         """A training column. One that is declared categorical is numbers only if all are."""
         values = self.plain_numbers(texts)
         if values is not None and values.null_count == len(values):
@@ -111,11 +122,10 @@ class Spelling:
             is_whole = all(is_all_whole(part) for part in (values[:HEAD_ROWS], values))
             if not (is_whole and has_codes(pc.utf8_trim_whitespace(texts))):
                 return values
-        kind = kind_of(self.cleaned(texts))
+        kind = kind_of(self.cleaned(texts), repeats)
         if kind == "category":
             return self.words(name, texts)
-        advice = "unlike most of the column; correct it, or pass --missing or --categorical"
-        return self.read(kind, texts, advice)
+        return self.read(kind, texts, STRAY_ADVICE)
 
     def as_trained(self, texts: pa.Array, column: Column) -> pa.Array:
         """A column for a model to predict from, or its labels."""

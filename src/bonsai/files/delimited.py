@@ -1,6 +1,7 @@
 """CSV, TSV and their like, as columns of text."""
 
 import re
+from collections import deque
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -31,6 +32,7 @@ class Delimited(Source):
         self.positions = {name: position for position, name in enumerate(layout.names)}
         self.has_spaced_quotes = any(c.startswith(' "') for r in layout.sample for c in r.cells)
         self.are_quotes_checked = False
+        self.refuses_totals = False  # in `batches`, as `whole` always does
         if layout.title:
             self.note(f"took line {layout.lines_above} for the header, and skipped those above")
         for position in sorted({position for r in layout.sample for position in r.filled}):
@@ -39,9 +41,15 @@ class Delimited(Source):
 
     def batches(self, names: list[str]) -> Iterator[pa.Table]:
         if self.layout.sample:
+            latest: deque[pa.Table] = deque(maxlen=2)
+            n_rows = 0
             with self.diagnosed(), open_bytes(self.path) as file:
                 for batch in csv.open_csv(file, **self.options()):
-                    yield self.chosen(self.tidied(pa.Table.from_batches([batch])), names)
+                    latest.append(self.tidied(pa.Table.from_batches([batch])))
+                    n_rows += latest[-1].num_rows
+                    yield self.chosen(latest[-1], names)
+            if self.refuses_totals and latest:
+                self.check_for_totals(pa.concat_tables(latest), n_rows)
 
     def head(self, names: list[str]) -> pa.Table:
         """These columns of the first rows."""
@@ -64,7 +72,7 @@ class Delimited(Source):
         options["parse_options"].newlines_in_values = self.may_quote_line_ends()
         with open_bytes(self.path) as file:
             table = self.tidied(csv.read_csv(file, **options))
-        self.check_for_totals(table)
+        self.check_for_totals(table, table.num_rows)
         return table
 
     def may_quote_line_ends(self) -> bool:
@@ -75,6 +83,9 @@ class Delimited(Source):
             blocks = iter(partial(file.read, LONGEST_CELL), b"")
             below_header = next(blocks).split(b"\n", self.layout.lines_above)[-1]
             return any(b'"' in block for block in chain([below_header], blocks))
+
+    def memory_to_read(self) -> int:
+        return self.path.stat().st_size * (25 if self.path.suffix.lower() == ".gz" else 5)
 
     def place(self, row: int) -> str:
         return f"line {next(islice(self.body(), row, None)).first_line}"
@@ -134,13 +145,13 @@ class Delimited(Source):
                 pass
         self.are_quotes_checked = True
 
-    def check_for_totals(self, table: pa.Table) -> None:
+    def check_for_totals(self, table: pa.Table, n_rows: int) -> None:
         """A spreadsheet's closing row of sums would pass for a record."""
         first = table.column(0)
         word = first[-1].as_py() if len(first) > 2 and is_text(first) else None
         if word and TOTAL.fullmatch(word.strip()) and pc.index(first[:-1], word).as_py() < 0:
             raise ValueError(
-                f"{self.place(len(first) - 1)} begins with {word!r}, like a row of totals; "
+                f"{self.place(n_rows - 1)} begins with {word!r}, like a row of totals; "
                 "delete it, or move it up if it is a record"
             )
 

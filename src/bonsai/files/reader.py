@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Final
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from bonsai.files.columns import Spelling, folded
 from bonsai.files.delimited import Delimited
@@ -70,6 +71,21 @@ class DataFile:
             hint = suggestion(name, others) or f"; its columns are {listed}"
             raise ValueError(f"{self.path}: there is no column {name!r} {purpose}{hint}")
         return alike[0]
+
+    def features(self, others: Collection[str]) -> list[str]:
+        """The headings that are left to learn from."""
+        features = [self.find(name, "") for name in self.names if name not in others]
+        if not features:
+            raise ValueError(f"{self.path}: it has no column to learn from")
+        return features
+
+    def check_filled(self, table: pa.Table, names: Iterable[str]) -> None:
+        """Every row must have its label, weight and offset."""
+        for name in names:
+            if (row := pc.index(table[name].is_null(nan_is_null=True), True).as_py()) >= 0:
+                raise self.mistake(
+                    row, name, "has no value; fill it in, delete the row, or pass --not-missing"
+                )
 
     def headings(self, columns: tuple[Column, ...], others: Collection[str]) -> dict[str, Column]:
         """The heading of each of a model's columns. Those of an array go by position.

@@ -1,13 +1,17 @@
 """What the readers of all formats share."""
 
+import codecs
 import io
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
+
+from bonsai.reference.parsing import suggestion
 
 
 @dataclass(frozen=True)
@@ -54,6 +58,10 @@ class Source(ABC):
         """Each row's, if `has_query_ids`."""
         return []
 
+    def memory_to_read(self) -> int:
+        """About the most bytes that `whole` takes, or 0 if there is no other way to train on it."""
+        return 0
+
     def place(self, row: int) -> str:
         """Where the user finds a row."""
         return f"row {row + 1}"
@@ -78,3 +86,22 @@ def open_text(path: Path, encoding: str) -> io.TextIOWrapper:
     """The text as Arrow's CSV reader sees it, whose UTF-8 is Python's utf-8-sig."""
     codec = "utf-8-sig" if encoding == "utf-8" else encoding
     return io.TextIOWrapper(open_bytes(path), codec, newline="")
+
+
+def checked_dialect(given: dict[str, Any]) -> Dialect:
+    """The keyword arguments of `Dataset.from_files`."""
+    allowed = {"decimal": (None, "point", "comma"), "date_order": (None, "dmy", "mdy")}
+    known = [field.name for field in fields(Dialect)]
+    for key, value in given.items():
+        if key not in known:
+            raise TypeError(f"there is no argument {key!r}{suggestion(key, known)}")
+        if value not in allowed.get(key, [value]):
+            raise ValueError(f"{key} is {value!r}, but must be one of {allowed[key]}")
+    if len(str(given.get("separator") or ",")) != 1:
+        raise ValueError(f"separator is {given['separator']!r}, but must be one character")
+    words = {key: given.get(key, ()) for key in ("missing", "not_missing")}
+    settled: dict[str, Any] = {
+        k: (x,) if isinstance(x, str) else tuple(map(str, x)) for k, x in words.items()
+    }
+    settled["encoding"] = codecs.lookup(given.get("encoding", "utf-8")).name
+    return Dialect(**given | settled)
