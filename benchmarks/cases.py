@@ -164,9 +164,9 @@ def small_and_large(
 
 
 def with_vector_leaves(name: str, table: Table, trees: int) -> Case:
-    """LightGBM grows a tree for each class. One tree for all of them has to be deeper."""
+    """LightGBM grows a tree for each class. One for all is deeper, and takes larger steps."""
     theirs = Settings("softmax", trees=trees)
-    ours = replace(theirs, vector_leaves=True, depth=12, min_leaf=5, rate=0.3)
+    ours = replace(theirs, vector_leaves=True, trees=trees // 3, depth=12, rate=0.3, l2=0.1)
     return Case(name, table, theirs, (OURS, "lightgbm"), own_settings=ours)
 
 

@@ -101,3 +101,14 @@ def test_children_in_the_wrong_order_both_keep_their_nodes_value(backend, sign, 
     root = oblivious(backend, X, y, monotone_constraints=[0, sign], **loss)
     assert second_level(root) == [(1, 6**2 / 2), (1, 0)]
     assert root.leaves == [sign * (label - 12) for label in (1, 7, 20, 20)]
+
+
+@pytest.mark.parametrize("scale", [1, 2**-30])
+def test_a_small_leaf_among_renewed_ones_is_bounded_in_the_scale_of_the_labels(backend, scale):
+    # The median is 0, so the halves' gradients have the means ½ and −¾, and they grow with a bound
+    # of ⅛ between them. Renewed, the leaves are −8, 0 and 4, and the label 8, alone, stays at 0.
+    # The halves' means are then −4 and 3, which puts the bound at −½.
+    y = [scale * label for label in (-8, -8, 0, 0, 0, 4, 4, 8)]
+    settings = {"objective": "mae", "min_data_in_leaf": 2, "monotone_constraints": [1, 0]}
+    root = oblivious(backend, HALVES, y, **settings)
+    assert root.leaves == [scale * value for value in (-8, -0.5, 4, 0)]

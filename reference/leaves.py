@@ -47,10 +47,12 @@ def preorder(bud: Bud, forks: dict[Bud, Fork]) -> list[Bud]:
 def leaf_value(bud: Bud, part: Part, loss: Loss, output: int) -> float:
     """The Newton step, or the value that the objective renews it with.
 
-    An oblivious tree can split off less than the minimums of a leaf. Such a leaf stays at 0.
+    An oblivious tree can split off less than the minimums of a leaf. Such a leaf stays at 0, or as
+    near as its bounds allow. Renewed leaves are in another scale, and `constrain` bounds those.
     """
     if bud.path and not bud.is_large_enough(len(bud.rows), bud.hessian):
-        return without_negative_zero(part.bounds.clamp(0.0))
+        is_renewed = isinstance(loss, RenewedLoss)
+        return 0.0 if is_renewed else without_negative_zero(part.bounds.clamp(0.0))
     if isinstance(loss, RenewedLoss) and bud.rows:
         residuals = [row.label(output) - row.scores[output] for row in bud.rows]
         return loss.renew(residuals, [row.weight * row.emphasis for row in bud.rows])

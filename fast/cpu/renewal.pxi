@@ -86,6 +86,7 @@ cdef class Renewal:
         cdef double setting = self.rows.settings[self.output], middle
         cdef i64 i, n = bud.n_rows
         if not self.leaves[leaf].may_renew:
+            self.values[leaf] = 0.0
             return
         middle = quantile_of(residuals, weights, n, setting if self.rows.kind == QUANTILE else 0.5)
         self.values[leaf] = middle

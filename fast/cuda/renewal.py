@@ -26,6 +26,7 @@ class Renewal:
         is_large = nodes["cover"] >= params.min_data_in_leaf
         is_large &= nodes["hessian"] >= params.min_child_hess
         is_large[0] = True
+        values[~is_large] = 0.0
         leaves = np.flatnonzero((nodes["feature"] < 0) & (nodes["cover"] > 0))
         n_before = 0
         for first in range(0, len(leaves), LEAVES_AT_ONCE):
