@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from tables import Generated, Parquet, RankedParquet, Table
+from tables import Generated, Parquet, RankedParquet, Scattered, Table
 
 OURS = "bonsai"
 EVERYONE = (
@@ -209,6 +209,23 @@ EXACT = Suite(
     ),
 )
 
+SCATTERED = Scattered(200_000, 20_000, density=0.002)
+SPARSE_PEERS = ("hessboost", "xgboost", "lightgbm-unbundled")
+
+SPARSE = Suite(
+    "sparse",
+    "1.5× the fastest peer, in no more memory, and a loss within 1.5% of that peer's",
+    tuple(
+        Case(name, table, Settings(trees=trees), (OURS, *SPARSE_PEERS))
+        for name, table, trees in (
+            ("sparse-ones", SCATTERED, 100),
+            ("sparse-real", replace(SCATTERED, real=True), 20),
+            ("sparse-words", replace(SCATTERED, real=True, skew=True), 20),
+            ("sparse-small", Scattered(10_000, 2_000, density=0.01, skew=True), 100),
+        )
+    ),
+)
+
 
 def scaling(*bases: Case) -> Suite:
     """Each base case on two threads and on one, on a tenth of its rows, and beside a busy core."""
@@ -300,7 +317,18 @@ GPU = Suite(
     ),
 )
 
-SUITES = (CORE, FEATURES, LEARNER, EXACT, scaling(TALL, DEEP), INTERFACES, MYPYC, OTHER, GPU)
+SUITES = (
+    CORE,
+    FEATURES,
+    LEARNER,
+    EXACT,
+    SPARSE,
+    scaling(TALL, DEEP),
+    INTERFACES,
+    MYPYC,
+    OTHER,
+    GPU,
+)
 
 OBJECTIVE_OF_TASK = {
     "regression": "mse",

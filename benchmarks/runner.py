@@ -76,9 +76,7 @@ def entrants(case: Case, options: Options) -> list[str]:
 def store(table: Table, scale: float, folder: Path) -> Stored:
     data = table.build(scale)
     data.save(folder)
-    return Stored(
-        folder, len(data.X), data.X.shape[1], len(data.X_batch), sum(map(bool, data.levels))
-    )
+    return Stored(folder, *data.X.shape, data.X_batch.shape[0], sum(map(bool, data.levels)))
 
 
 @contextmanager

@@ -47,14 +47,19 @@ class Data(NamedTuple):
     def save(self, folder: Path) -> None:
         folder.mkdir()
         for name, array in self._asdict().items():
-            np.save(folder / f"{name}.npy", array)
+            if isinstance(array, np.ndarray):
+                np.save(folder / f"{name}.npy", array)
+            else:
+                import_module("scipy.sparse").save_npz(folder / name, array, compressed=False)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         """Arrays in memory, with the features read-only so that a library may borrow them."""
-        arrays = {name: np.load(folder / f"{name}.npy").copy("K") for name in cls._fields}
+        arrays = {path.stem: np.load(path).copy("K") for path in folder.glob("*.npy")}
         for array in arrays.values():
             array.setflags(write=array.ndim == 1)
+        for path in folder.glob("*.npz"):
+            arrays[path.stem] = import_module("scipy.sparse").load_npz(path)
         return cls(**arrays)
 
 
@@ -215,6 +220,37 @@ class Generated:
 
 
 @dataclass(frozen=True)
+class Scattered:
+    """A CSR matrix. Under `skew` column k has entries in proportion to 1 / (k + 20), like words."""
+
+    rows: int
+    columns: int
+    density: float
+    real: bool = False  # or else every entry is 1
+    skew: bool = False
+
+    def build(self, scale: float) -> Data:
+        rng = np.random.default_rng(self.columns)
+        n_train, n_test = scaled(self.rows, scale), scaled(BATCH_ROWS, min(scale, 1.0))
+        shape, width = (n_train + n_test, self.columns), round(self.density * self.columns)
+        shares = (np.arange(self.columns) + 20.0) ** -float(self.skew)
+        columns = rng.choice(self.columns, shape[0] * width, p=shares / shares.sum())
+        starts = np.arange(shape[0] + 1) * width
+        X = import_module("scipy.sparse").csr_matrix(
+            (np.ones(len(columns), np.float32), columns, starts), shape
+        )
+        X.sum_duplicates()
+        X.data[:] = rng.lognormal(0.0, 0.5, X.nnz) if self.real else 1.0
+        effects = normal(rng, self.columns) / (1.0 + 0.01 * np.arange(self.columns))
+        y = LABELS["real"](rng, standardised(X @ effects)).astype(np.float32)
+        training, held_out = X[:n_train], X[n_train:]
+        levels = np.zeros(self.columns, int)
+        return Data(
+            training, y[:n_train], np.ones(n_train), held_out, y[n_train:], held_out, levels
+        )
+
+
+@dataclass(frozen=True)
 class Parquet:
     """A file with a `target` column: shuffled, a fifth held out. Text is categories."""
 
@@ -273,4 +309,4 @@ def as_frame(X: Array, levels: Array, library: str) -> Any:
     return import_module(library).table(frame) if library == "pyarrow" else frame
 
 
-Table = Generated | Parquet
+Table = Generated | Scattered | Parquet

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -12,10 +13,12 @@ from bonsai.fast.data import Floats, Loaded, read_examples, read_offsets, read_t
 from bonsai.fast.dataset import labelled
 from bonsai.fast.intervals import intervals
 from bonsai.fast.model_file import decode
+from bonsai.fast.narrow import narrowed
 from bonsai.fast.parts import in_parts
 from bonsai.fast.protocol import Explainer, Leaves, Predictor, Shortcut
 from bonsai.fast.row import as_table
-from bonsai.fast.table import Grid, Table
+from bonsai.fast.sparse import Sparse
+from bonsai.fast.table import Grid, Rows, Table
 from bonsai.reference.data import EvalSet
 from bonsai.reference.evaluation import measuring_plan, report
 from bonsai.reference.forest import Forest
@@ -51,6 +54,13 @@ class Model(BaseModel):
     def error_model(self) -> "Model":
         return Model(intervals_of(self.forest).quantiles, {}, self.backend)
 
+    @cached_property
+    def narrow(self) -> tuple[Rows, "Model"]:
+        """The columns that the trees use, and the model of those alone."""
+        used, trees = narrowed(self.forest.trees)
+        columns = tuple(self.forest.columns[position] for position in used)
+        return used, Model(replace(self.forest, columns=columns, trees=trees), {}, self.backend)
+
     def predict(
         self,
         X: Any,
@@ -72,10 +82,10 @@ class Model(BaseModel):
             return predictions
 
         def predict_part(X: Any, offset: Any) -> Floats:
-            table, offsets = self.read(X, offset)
+            model, table, offsets = self.read_for_trees(X, offset)
             if table.n_rows == 0:
                 return shaped(np.empty((len(self.forest.base_scores), 0)))
-            return self.predictor(table, offsets, n_trees, bool(raw), n_threads)
+            return model.predictor(table, offsets, n_trees, bool(raw), n_threads)
 
         return in_parts(predict_part, X, offset, self.forest)
 
@@ -119,17 +129,17 @@ class Model(BaseModel):
         Every tree is walked once. `X` is checked at once, but read as the rounds are asked for.
         """
         n_outputs, n_threads = len(self.forest.base_scores), checked_threads(n_threads)
-        table, offsets = self.read(X, offset)
+        model, table, offsets = self.read_for_trees(X, offset)
         if table.n_rows == 0:
             return (shaped(np.empty((n_outputs, 0))) for _ in range(self.n_iters))
-        return self.predictor.stages(table, offsets, bool(raw), n_threads)
+        return model.predictor.stages(table, offsets, bool(raw), n_threads)
 
     def predict_leaf(self, X: Any, *, n_threads: int | None = None) -> Leaves:
         """For each row and tree, the index of the row's leaf among the tree's nodes, as int32."""
-        n_threads, (table, _) = checked_threads(n_threads), self.read(X, None)
+        n_threads, (model, table, _) = checked_threads(n_threads), self.read_for_trees(X, None)
         if table.n_rows == 0:
             return np.empty((0, len(self.forest.trees)), np.int32)
-        return self.predictor.leaves(table, n_threads)
+        return model.predictor.leaves(table, n_threads)
 
     def pred_contribs(self, X: Any, *, n_threads: int | None = None) -> Floats:
         """Each row's SHAP values, one for each of `feature_names`, and then the expected raw score.
@@ -185,6 +195,14 @@ class Model(BaseModel):
         columns = self.forest.columns
         is_plain = all(column.kind == "number" and column.reading == "plain" for column in columns)
         return len(columns) if is_plain else None
+
+    def read_for_trees(self, X: Any, offset: Any) -> tuple["Model", Table, Floats | None]:
+        """`read`, and the model to ask. A sparse table keeps only the columns that are used."""
+        model, table = self, read_table(X, self.forest.columns)
+        if isinstance(table, Sparse) and table.n_rows:
+            used, model = self.narrow
+            table = table.taken(table.positions_of(self.forest.columns, used))
+        return model, *model.read(Loaded(table), offset)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds the model file, so it opens on any machine and in any later release."""

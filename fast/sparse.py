@@ -1,8 +1,9 @@
 """A SciPy sparse matrix as a table. An entry that it does not store is 0."""
 
 import sys
+from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
+from typing import Any, Final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,8 +11,11 @@ from numpy.typing import NDArray
 from bonsai.fast.table import Features, Grid, Rows, Table, rounded
 from bonsai.reference.cells import precision_of
 from bonsai.reference.forest import Column
-from bonsai.reference.schema import Field, precision_read
+from bonsai.reference.schema import Field, positions_of, precision_read
 from bonsai.reference.table import check_shape
+
+BATCH_CELLS: Final = 1 << 18  # of the buffer into which rows are scattered
+BATCH_STEP: Final = 16  # rows, of which it holds a multiple
 
 
 def is_sparse(X: Any) -> bool:
@@ -21,16 +25,10 @@ def is_sparse(X: Any) -> bool:
 
 def read_sparse(X: Any) -> "Sparse":
     """The matrix by rows, each entry once. One that is so already is not copied."""
-    from scipy.sparse import csr_array
-
     check_shape(X.shape)
     if X.dtype.kind not in "fiub":
         raise ValueError(f"X is a sparse matrix of {X.dtype}, but must hold real numbers")
-    matrix = in_stored_order(X) if X.format == "coo" else csr_array(X.tocsr())
-    try:
-        matrix.check_format(full_check=True)
-    except ValueError as problem:
-        raise ValueError(f"X is a damaged sparse matrix: {problem}") from None
+    matrix = by_rows(checked(X))
     if not matrix.has_canonical_format:
         matrix = matrix.tocsc()  # a stable sort, so duplicates add up as they do in `toarray`
         matrix.sum_duplicates()
@@ -41,13 +39,28 @@ def read_sparse(X: Any) -> "Sparse":
     return Sparse(with_values(matrix, values), fields, np.zeros(X.shape[1], precision))
 
 
-def in_stored_order(coo: Any) -> Any:
-    """A matrix of coordinates by rows, with its duplicates still apart."""
+def checked(X: Any) -> Any:
+    """Another matrix on the same arrays. SciPy's conversions trust every index, as we do."""
+    try:
+        if X.format == "coo":
+            return type(X)((X.data, (X.row, X.col)), shape=X.shape)
+        matrix = with_values(X, X.data) if X.format in ("csr", "csc", "bsr") else X.tocsr()
+        matrix.check_format(full_check=True)
+    except ValueError as problem:
+        raise ValueError(f"X is a damaged sparse matrix: {problem}") from None
+    return matrix
+
+
+def by_rows(X: Any) -> Any:
+    """A CSR array whose duplicates are still apart, and in the order in which they were stored."""
     from scipy.sparse import csr_array
 
-    order = np.argsort(coo.row, kind="stable")
-    starts = np.searchsorted(coo.row[order], np.arange(coo.shape[0] + 1))
-    return csr_array((coo.data[order], coo.col[order], starts), shape=coo.shape)
+    matrix = csr_array(X.tocsr())
+    if matrix.nnz == X.nnz or X.format != "coo":
+        return matrix
+    order = np.argsort(X.row, kind="stable")
+    starts = np.searchsorted(X.row[order], np.arange(X.shape[0] + 1))
+    return csr_array((X.data[order], X.col[order], starts), shape=X.shape)
 
 
 def with_values(matrix: Any, values: NDArray[Any]) -> Any:
@@ -65,6 +78,7 @@ class Sparse(Table):
         self.matrix = matrix
         self.fills = fills
         self.dtype = matrix.dtype
+        self.batch_rows = BATCH_STEP * max(1, BATCH_CELLS // (BATCH_STEP * max(1, len(fields))))
 
     @cached_property
     def by_row(self) -> Any:
@@ -75,6 +89,11 @@ class Sparse(Table):
     def by_column(self) -> Any:
         """All rows, as a CSC matrix."""
         return self.matrix.tocsc()
+
+    @property
+    def has_names(self) -> bool:
+        """The columns of a file have, and those of a matrix have not."""
+        return self.n_columns > 0 and self.fields[0].name is not None
 
     @property
     def density(self) -> float:
@@ -92,8 +111,28 @@ class Sparse(Table):
     def copy(self) -> Table:
         return Sparse(self.matrix.copy(), self.fields, self.fills, self.kept)
 
+    def taken(self, positions: Rows, repeatedly: bool = False) -> "Sparse":
+        """Some columns, without names. If many calls follow, they share one transposition."""
+        if repeatedly:
+            matrix = self.by_column[:, positions].tocsr()
+            matrix = matrix if self.kept is None else matrix[self.kept]
+        else:
+            matrix = self.by_row[:, positions]
+        fields = tuple(map(self.fields.__getitem__, positions.tolist()))
+        if self.has_names:
+            fields = tuple(field._replace(name=None) for field in fields)
+            matrix.sort_indices()
+        return Sparse(matrix, fields, self.fills[positions])
+
+    def positions_of(self, columns: tuple[Column, ...], wanted: Rows) -> Rows:
+        """Where the table has some of a model's columns."""
+        if not self.has_names and len(columns) == self.n_columns:
+            return wanted
+        return np.array(positions_of(self.fields, columns), np.intp)[wanted]
+
     def select(self, positions: list[int], columns: tuple[Column, ...]) -> Table:
-        """A matrix has no names, so its columns are the model's already. Some are read anew."""
+        if positions != list(range(self.n_columns)):
+            return self.taken(np.array(positions)).select(list(range(len(columns))), columns)
         if all(column.kind != "category" and column.reading == "plain" for column in columns):
             return self
         fields = tuple(
@@ -121,10 +160,28 @@ class Sparse(Table):
         return Sparse(with_values(self.matrix, values), self.fields, fills, self.kept)
 
     def cells(self, block: slice, group: range) -> Features:
-        part = self.by_row[block, group.start : group.stop].tocoo()
-        cells: Features = np.tile(self.fills[group.start : group.stop], (part.shape[0], 1))
+        wanted = slice(group.start, group.stop)
+        if len(group) == self.n_columns:
+            part = self.by_row[block].tocoo()
+        else:
+            part = self.by_column[:, wanted].tocsr()[self.among_stored(block)].tocoo()
+        cells: Features = np.tile(self.fills[wanted], (part.shape[0], 1))
         cells[part.row, part.col] = part.data
         return cells
 
     def columns(self, group: range) -> Features:
         return np.stack([self.stored(i)[self.among_stored(slice(None))] for i in group])
+
+    def batches(self, block: slice) -> Iterator[tuple[slice, Features]]:
+        """The entries of a few rows at a time are scattered over the fills, and taken back."""
+        matrix, rows, size = self.by_row, range(self.n_rows)[block], self.batch_rows
+        buffer = np.tile(self.fills, (min(size, len(rows)), 1))
+        cells, row_starts = buffer.reshape(-1), np.arange(0, buffer.size, self.n_columns)
+        for first in range(0, len(rows), size):
+            starts = matrix.indptr[rows[first] :][: min(size, len(rows) - first) + 1]
+            n_rows, entries = len(starts) - 1, slice(starts[0], starts[-1])
+            places = row_starts[:n_rows].repeat(starts[1:] - starts[:-1]) + matrix.indices[entries]
+            cells[places] = matrix.data[entries]
+            yield slice(first, first + n_rows), buffer[:n_rows]
+            if first + size < len(rows):
+                cells[places] = self.fills.take(matrix.indices[entries])

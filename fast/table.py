@@ -41,6 +41,7 @@ class Table(ABC):
     dtype: np.dtype[Any]
     peers = ALONE  # who holds the other rows
     room = Room()  # where its bins go
+    batch_rows: int = limits.ROWS  # the most that `batches` gives at once
 
     def __init__(self, fields: tuple[Field, ...], n_rows: int, kept: Rows | None) -> None:
         self.fields = fields
@@ -108,6 +109,10 @@ class Table(ABC):
         values = self.cells(block, range(self.n_columns))
         is_ready = values.flags.c_contiguous and values.flags.aligned
         return values if is_ready else values.copy()
+
+    def batches(self, block: slice) -> Iterator[tuple[slice, Features]]:
+        """`rows`, in runs that each come with their place in the block, and last until the next."""
+        yield slice(0, None), self.rows(block)
 
     def columns(self, group: range) -> Features:
         """A copy of some columns, each as one row."""

@@ -52,14 +52,12 @@ def check_container(X: Any) -> None:
             "X is a data frame, but the reference takes arrays and lists of rows; "
             "bonsai.train(..., backend='reference') runs it on a frame"
         )
-    if hasattr(X, "toarray"):
-        raise ValueError("X is a sparse matrix, but bonsai takes dense data; pass X.toarray()")
     if isinstance(X, str | os.PathLike):
         raise ValueError(
             f"X is a {type(X).__name__}; pass a data frame, an array or a list of rows, "
             "or open a file with bonsai.Dataset.from_files"
         )
-    if isinstance(X, Mapping):
+    if isinstance(X, Mapping) and not hasattr(X, "toarray"):
         raise ValueError(
             f"X is a {type(X).__name__}; pass a data frame, an array or a list of rows"
         )
@@ -79,11 +77,14 @@ def check_shape(shape: tuple[int, ...]) -> None:
 
 
 def read_table(X: Any) -> Table:
-    """Features from an array or a list of rows. Whether text is welcome is decided later."""
+    """Features from an array, a list of rows, or a sparse matrix as its dense twin.
+
+    Whether text is welcome is decided later.
+    """
     check_container(X)
     if hasattr(X, "shape"):
         check_shape(tuple(X.shape))
-    given = as_list(X, "X")
+    given = as_list(X.toarray() if hasattr(X, "toarray") else X, "X")
     if given and not is_sequence(given[0]):
         check_shape((len(given),))
     n_columns = len(given[0]) if given else getattr(X, "shape", (0, 0))[1]

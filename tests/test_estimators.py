@@ -10,7 +10,6 @@ import polars as pl
 import pyarrow as pa
 import pytest
 import sklearn
-from scipy import sparse
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import log_loss
@@ -280,7 +279,6 @@ def with_gap(gap):
         (BonsaiRegressor(n_jobs=0), {}, "n_jobs is 0"),
         (BonsaiRegressor(backend="gpu"), {}, "did you mean 'cuda'"),
         (BonsaiRegressor(objective="softmax"), {}, "use BonsaiClassifier"),
-        (BonsaiRegressor(), {"X": sparse.csr_array(X)}, r"sparse matrix.*X\.toarray\(\)"),
         (BonsaiClassifier(objective="mse"), {}, "must be auto, logloss or softmax"),
         (BonsaiClassifier(objective="logloss"), {}, "there are 3; use softmax"),
         (BonsaiClassifier(classes=[2, 1, 0]), {}, "ascending order"),

@@ -4,6 +4,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from scipy import sparse
 
 LARGEST_LITERAL = 2000  # cells; a larger array goes into a file
 
@@ -17,6 +18,7 @@ def script(expected, actual):
     lines = [
         "from math import inf, nan",
         "import numpy as np",
+        *["from scipy import sparse"] * any("sparse." in line for line in writer.lines),
         *(f"import {module}" for module in modules),
         *writer.lines,
         "assert actual.to_bytes() == expected.to_bytes(), 'the models differ'",
@@ -54,6 +56,8 @@ class Writer:
         return ", ".join([*map(self.expression, positional), *named])
 
     def expression(self, value):
+        if sparse.issparse(value):
+            return f"sparse.{type(value).__name__}({array_expression(value.toarray())})"
         if isinstance(value, np.ndarray):
             if id(value) not in self.names:
                 self.names[id(value)] = f"array_{len(self.names)}"

@@ -67,14 +67,16 @@ class Layouts:
         """The faster way for a table's rows through the first trees."""
 
         def walk(block: slice, scores: Floats) -> None:
-            self.walker.add_scores(table.rows(block), scores, 0, n_trees, None)
+            for part, rows in table.batches(block):
+                self.walker.add_scores(rows, scores[:, part], 0, n_trees, None)
 
         def sift(block: slice, scores: Floats) -> None:
             cells = table.cells(block, range(table.n_columns))
             sieve.add_scores(cells if cells.flags.aligned else cells.copy(), scores, n_trees)
 
         walking = Route(walk, self.walking_cycles(n_trees))
-        if table.n_rows < LEAST_SIFTED_ROWS or not (n_trees and self.can_sift):
+        can_sift = self.can_sift and table.batch_rows >= BAND_ROWS
+        if table.n_rows < LEAST_SIFTED_ROWS or not (n_trees and can_sift):
             return walking
         sieve = self.sieve(table.dtype)
         cycles = sieve.cycles_a_row(min(table.n_rows, BAND_ROWS), n_trees)

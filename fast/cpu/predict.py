@@ -12,9 +12,11 @@ from bonsai.fast.cpu.layouts import BAND_ROWS, LEAST_SIFTED_ROWS, Layouts
 from bonsai.fast.cpu.shortcut import cell_rules
 from bonsai.fast.cpu.threads import threads_for
 from bonsai.fast.data import Floats, read_table, shaped, starting_scores
+from bonsai.fast.narrow import narrowed
 from bonsai.fast.objectives import link_kind_of
 from bonsai.fast.protocol import Leaves, Shortcut
-from bonsai.fast.table import BLOCK_CELLS, Grid, Table
+from bonsai.fast.sparse import Sparse
+from bonsai.fast.table import BLOCK_CELLS, Features, Grid, Table
 from bonsai.reference.forest import Column, Forest, Tree
 from bonsai.reference.schema import codes_of, conform
 
@@ -73,7 +75,9 @@ class CpuPredictor:
 
         def stage_block(first: int, n_rounds: int, block: slice) -> None:
             trees = self.forest.round_ends[first], self.forest.round_ends[first + n_rounds]
-            layouts.walker.add_scores(table.rows(block), scores[:, block], *trees, trail[:, block])
+            own, own_trail = scores[:, block], trail[:, block]
+            for part, rows in table.batches(block):
+                layouts.walker.add_scores(rows, own[:, part], *trees, own_trail[:, part])
             if not raw:
                 for stage in rounds[:n_rounds]:
                     self.kernels.apply_link(self.kind, stage[:, block])
@@ -90,7 +94,8 @@ class CpuPredictor:
         leaves = np.empty((table.n_rows, len(self.forest.trees)), np.int32)
 
         def find_in_block(block: slice) -> None:
-            layouts.walker.find_leaves(table.rows(block), leaves[block])
+            for part, rows in table.batches(block):
+                layouts.walker.find_leaves(rows, leaves[block][part])
 
         cycles = layouts.walking_cycles(len(self.forest.trees))
         self.each_block(find_in_block, table, cycles, n_threads)
@@ -190,29 +195,37 @@ class RunningScores:
         self.crew.each(add_block, blocks.n_blocks)
 
     def add(self, trees: Sequence[Tree]) -> None:
-        walker = self.kernels.Walker(trees, self.rounds)
-        for first, piece in self.table.pieces():
-            self.add_to(self.values[:, first : first + piece.n_rows], piece, walker, len(trees))
+        def add_rows(walker: Any, rows: Features, place: slice) -> None:
+            walker.add_scores(rows, self.values[:, place], 0, len(trees), None)
 
-    def add_to(self, scores: Floats, piece: Table, walker: Any, n_trees: int) -> None:
-        blocks = piece.blocks(min(WALKS_A_TASK // n_trees, piece.n_rows // self.crew.size) + 1)
-
-        def add_block(task: int) -> None:
-            walker.add_scores(piece.rows(blocks[task]), scores[:, blocks[task]], 0, n_trees, None)
-
-        self.crew.each(add_block, len(blocks))
+        self.walk(trees, add_rows)
 
     def find_leaves(self, trees: Sequence[Tree], leaves: Sequence[Any]) -> None:
         """Fill an array for each tree with the index of every row's leaf."""
-        walker = self.kernels.Walker(trees, self.rounds)
-        n_rows = self.table.n_rows
-        blocks = self.table.blocks(min(WALKS_A_TASK // len(trees), n_rows // self.crew.size) + 1)
 
-        def find_in_block(task: int) -> None:
-            rows = self.table.rows(blocks[task])
+        def find_for_rows(walker: Any, rows: Features, place: slice) -> None:
             found = np.empty((len(trees), len(rows)), np.int32)
             walker.find_leaves(rows, found.T)
             for own, indices in zip(leaves, found, strict=True):
-                own[blocks[task]] = indices
+                own[place] = indices
 
-        self.crew.each(find_in_block, len(blocks))
+        self.walk(trees, find_for_rows)
+
+    def walk(self, trees: Sequence[Tree], work: Callable[..., None]) -> None:
+        """Do some work on every batch of rows, with a walker of these trees."""
+        table, rounds = self.table, self.rounds
+        if isinstance(table, Sparse):
+            used, trees = narrowed(trees)
+            table = table.taken(used, repeatedly=True)
+            rounds = np.frombuffer(rounds, bool)[used].tobytes()
+        walker = self.kernels.Walker(trees, rounds)
+
+        def walk_block(first: int, piece: Table, blocks: list[slice], task: int) -> None:
+            first += blocks[task].start
+            for part, rows in piece.batches(blocks[task]):
+                work(walker, rows, slice(first + part.start, first + part.start + len(rows)))
+
+        for first, piece in table.pieces():
+            most_rows = min(WALKS_A_TASK // len(trees), piece.n_rows // self.crew.size) + 1
+            blocks = piece.blocks(most_rows)
+            self.crew.each(partial(walk_block, first, piece, blocks), len(blocks))

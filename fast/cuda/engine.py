@@ -10,12 +10,12 @@ from bonsai.fast.cuda import binning, sparse
 from bonsai.fast.cuda.card import Card
 from bonsai.fast.cuda.grow import Grower
 from bonsai.fast.cuda.metrics import CudaMeasurer
-from bonsai.fast.cuda.nodes import nodes_of
 from bonsai.fast.cuda.objectives import Rows
 from bonsai.fast.cuda.predict import Walk, start_scores, walker_for
 from bonsai.fast.cuda.table import Reader
 from bonsai.fast.cuda.walker import Walker
 from bonsai.fast.data import Examples, read_matrix, shaped
+from bonsai.fast.nodes import nodes_of
 from bonsai.reference.base_score import Term
 from bonsai.reference.custom import GRADIENTS, HESSIANS
 from bonsai.reference.forest import Column, Forest, Tree

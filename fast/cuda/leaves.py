@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bonsai.fast.cuda.growth import Growth
-from bonsai.fast.cuda.nodes import NODE
 from bonsai.fast.cuda.renewal import Renewal
+from bonsai.fast.nodes import NODE
 from bonsai.reference.forest import Tree
 
 

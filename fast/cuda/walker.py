@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from bonsai.fast.cuda.arguments import Struct
 from bonsai.fast.cuda.card import Card
-from bonsai.fast.cuda.nodes import nodes_of
 from bonsai.fast.cuda.source import CONSTANTS, dtype_of
 from bonsai.fast.data import Floats
+from bonsai.fast.nodes import nodes_of
 from bonsai.reference.forest import Tree
 
 BRANCH: Final = np.dtype([("number", "i8"), ("feature", "i4"), ("jump", "i4")])

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from bonsai.fast.cuda.driver import TAKE_SHARED_MEMORY
-from bonsai.fast.cuda.nodes import NODE
 from bonsai.fast.cuda.source import CONSTANTS, KERNELS, OPTIONS, SIZES, SOURCE, STRUCTS, dtype_of
+from bonsai.fast.nodes import NODE
 from bonsai.reference import goss, limits
 from bonsai.reference.forest import NODE_LAYOUT, Node
 

@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_array, check_random_state
 
 from bonsai.fast.data import Loaded, as_real_array
+from bonsai.fast.sparse import is_sparse
 from bonsai.fast.table import is_on_gpu
 from bonsai.reference.parsing import to_integer
 from bonsai.reference.table import check_container
@@ -30,7 +31,7 @@ def has_names(X: Any) -> bool:
 
 def checked_features(X: Any, estimator: BaseEstimator) -> Any:
     """`X`, refused in scikit-learn's words if it is no table. Frames and arrays are not copied."""
-    if is_table(X) or is_on_gpu(X):
+    if is_table(X) or is_on_gpu(X) or is_sparse(X):
         return X
     check_container(X)
     if isinstance(X, list | tuple):  # NumPy would turn the numbers beside a word into text
