@@ -112,6 +112,7 @@ class Suite:
     target: str
     cases: tuple[Case, ...]
     contrasts: tuple[Contrast, ...] = ()
+    worst_first: bool = False
 
 
 LOGLOSS = Settings("logloss")
@@ -284,21 +285,38 @@ MYPYC = Suite(
     ),
 )
 
-OTHER = Suite(
-    "other",
-    "none: nothing is tuned to these shapes",
-    (
-        Case("tiny", Generated(2_000, 10)),
-        Case("shallow", Generated(100_000, 8, "binary"), Settings("logloss", depth=3)),
-        Case("very-deep", Generated(100_000, 40), Settings(depth=12)),
-        Case("narrow", Generated(3_000_000, 5)),
-        Case("very-wide", Generated(2_000, 5_000), Settings(trees=20)),
-        Case("float64-fortran", replace(MEDIUM, dtype="float64", fortran_order=True)),
-        Case("sorted-rows", replace(MEDIUM, sorted_rows=True)),
-        Case("mostly-missing", Generated(300_000, 50, "binary", "mostly missing"), LOGLOSS),
-        Case("one-hot", Generated(200_000, 200, "binary", "one-hot"), LOGLOSS),
-    ),
-)
+
+def corners(size: str, rows: int, trees: int) -> Suite:
+    """Tables and settings that nothing was tuned to, at one size."""
+    table, plain = Generated(rows, 22, held_out=min(rows, 100_000)), Settings(trees=trees)
+    binary, logloss = replace(table, label="binary"), replace(plain, objective="logloss")
+    few_trees = replace(plain, trees=max(2, trees // 10))
+    wide = replace(table, rows=min(rows, 20_000), columns=3_000)
+    classes = replace(table, label="26 classes")
+    cases = {
+        "narrow": (replace(table, columns=4), plain),
+        "wide": (wide, few_trees),
+        "shallow": (binary, replace(logloss, depth=3)),
+        "deep": (table, replace(plain, depth=12)),
+        "classes": (classes, replace(few_trees, objective="softmax")),
+        "constant": (replace(table, columns=60, features="mostly constant"), plain),
+        "missing": (replace(binary, features="mostly missing"), logloss),
+        "one-hot": (replace(binary, columns=120, features="one-hot"), logloss),
+        "sorted": (replace(table, sorted_rows=True), plain),
+        "float64-fortran": (replace(table, dtype="float64", fortran_order=True), plain),
+        "categories": (replace(table, categories=30), replace(plain, frame="pandas")),
+        "many-categories": (replace(table, categories=2_000), replace(plain, frame="pandas")),
+        "eval-set": (binary, replace(logloss, eval_set=True)),
+        "quantile": (table, replace(plain, objective="quantile", weights=True)),
+        "sampled": (table, replace(plain, subsample=0.7, feature_fraction=0.7)),
+        "leafwise": (table, replace(LEAFWISE, trees=trees, leaves=100)),
+    }
+    named = tuple(Case(f"{name}-{size}", *case) for name, case in cases.items())
+    target = "2× the fastest peer in geometric mean, and 1.3× on every case"
+    return Suite(f"corners-{size}", target, named, worst_first=True)
+
+
+CORNERS = (corners("1k", 1_000, 100), corners("100k", 100_000, 100), corners("5m", 5_000_000, 20))
 
 ON_GPU = ("bonsai-cuda", "bonsai-cpp-cuda", "hessboost-cuda", "xgboost-cuda", "xgboost-cuda-frugal")
 
@@ -326,7 +344,7 @@ SUITES = (
     scaling(TALL, DEEP),
     INTERFACES,
     MYPYC,
-    OTHER,
+    *CORNERS,
     GPU,
 )
 

@@ -214,6 +214,8 @@ def notes(outcomes: Sequence[Outcome]) -> Iterator[str]:
 def markdown(suite: Suite, outcomes: Sequence[Outcome]) -> str:
     on_gpu = any(case.settings.gpu for case in suite.cases)
     figures = [*FIGURES, *GPU_FIGURES] if on_gpu else FIGURES
+    if suite.worst_first:
+        outcomes = sorted(outcomes, key=lambda outcome: standing(outcome).get("fit_lead", 0.0))
     parts = [
         f"## {suite.name}",
         f"Target: {suite.target}.",

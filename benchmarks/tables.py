@@ -107,6 +107,7 @@ FEATURES: dict[str, Callable[[Generator, Array], None]] = {
     "mixed": in_turn(MIXED),
     "mostly missing": in_turn(MOSTLY_MISSING),
     "one-hot": one_hot,
+    "mostly constant": in_turn([normal, *[lambda rng, n: np.ones(n)] * 4]),
 }
 
 # The first three rise, so that a monotone constraint on a table's first three columns is true.
@@ -172,6 +173,17 @@ def split(rng: Generator, X: Array, y: Array, n_train: int, n_batch: int) -> Dat
     return Data(X[:n_train], y[:n_train], weights, X[n_train:], y[n_train:], batch, levels)
 
 
+def with_categories(rng: Generator, data: Data, n_levels: int) -> Data:
+    """The data with every other column cut into levels, whose codes are then shuffled."""
+    for column in range(0, data.X.shape[1], 2):
+        cuts = np.quantile(data.X[:, column], np.linspace(0, 1, n_levels + 1)[1:-1])
+        codes = rng.permutation(n_levels)
+        for X in (data.X, data.X_test, data.X_batch):
+            X[:, column] = codes[cuts.searchsorted(X[:, column])]
+        data.levels[column] = n_levels
+    return data
+
+
 def query_sizes(rng: Generator, n_rows: int, mean: int) -> Array:
     """Runs of rows, from half to one and a half times the mean."""
     ends = rng.integers(mean // 2, mean * 3 // 2 + 1, 2 * n_rows // mean + 1).cumsum()
@@ -199,6 +211,7 @@ class Generated:
     sorted_rows: bool = False
     held_out: int = BATCH_ROWS
     query_rows: int = 100
+    categories: int = 0  # if not 0, every other column holds so many, in no order
 
     def times(self, factor: float) -> Self:
         return replace(self, rows=round(self.rows * factor))
@@ -214,6 +227,8 @@ class Generated:
         data = split(rng, X, LABELS[self.label](rng, true_score(X)), n_train, n_test)
         sizes = [query_sizes(rng, n_rows, self.query_rows) for n_rows in (n_train, n_test)]
         data = data._replace(sizes=sizes[0], sizes_test=sizes[1])
+        if self.categories:
+            data = with_categories(rng, data, self.categories)
         if self.fortran_order:
             return Data(*(np.asfortranarray(array) for array in data))
         return data
