@@ -363,7 +363,6 @@ class LightGBM(Adapter):
     }
     caveats: ClassVar = {"goss": "samples only after 1 / rate rounds"}
     quantized = False
-    bundles = True
 
     def fit(self, data: Data) -> Any:
         lightgbm, s = import_module("lightgbm"), self.settings
@@ -383,7 +382,6 @@ class LightGBM(Adapter):
             "bagging_freq": int(s.subsample < 1.0),
             "feature_fraction": s.feature_fraction,
             "use_quantized_grad": self.quantized,
-            "enable_bundle": self.bundles,
             "num_threads": self.threads,
             "verbosity": -1,
         }
@@ -417,12 +415,6 @@ class LightGBM(Adapter):
 
 class QuantizedLightGBM(LightGBM):
     quantized = True
-
-
-class UnbundledLightGBM(LightGBM):
-    """On a wide sparse matrix the search for columns to bundle takes far longer than the trees."""
-
-    bundles = False
 
 
 class ScikitLearn(Adapter):
@@ -613,7 +605,6 @@ ADAPTERS: dict[str, type[Adapter]] = {
     "bonsai-cpp": CppBonsai,
     "lightgbm-quantized": QuantizedLightGBM,
     "lightgbm": LightGBM,
-    "lightgbm-unbundled": UnbundledLightGBM,
     "xgboost": XGBoost,
     "scikit-learn": ScikitLearn,
     "catboost": CatBoost,

@@ -211,19 +211,18 @@ EXACT = Suite(
 )
 
 SCATTERED = Scattered(200_000, 20_000, density=0.002)
-SPARSE_PEERS = ("hessboost", "xgboost", "lightgbm-unbundled")
+REAL_ENTRIES = replace(SCATTERED, real=True)
+FEW_ENTRIES = Scattered(10_000, 2_000, density=0.01, skew=True)
+ON_SPARSE = (OURS, "hessboost", "xgboost")  # LightGBM takes over a minute on the large tables
 
 SPARSE = Suite(
     "sparse",
     "1.5× the fastest peer, in no more memory, and a loss within 1.5% of that peer's",
-    tuple(
-        Case(name, table, Settings(trees=trees), (OURS, *SPARSE_PEERS))
-        for name, table, trees in (
-            ("sparse-ones", SCATTERED, 100),
-            ("sparse-real", replace(SCATTERED, real=True), 20),
-            ("sparse-words", replace(SCATTERED, real=True, skew=True), 20),
-            ("sparse-small", Scattered(10_000, 2_000, density=0.01, skew=True), 100),
-        )
+    (
+        Case("sparse-ones", SCATTERED, Settings(), ON_SPARSE),
+        Case("sparse-real", REAL_ENTRIES, Settings(trees=4), ON_SPARSE),
+        Case("sparse-words", replace(REAL_ENTRIES, skew=True), Settings(trees=4), ON_SPARSE),
+        Case("sparse-small", FEW_ENTRIES, Settings(), (*ON_SPARSE, "lightgbm")),
     ),
 )
 

@@ -65,6 +65,8 @@ def configured(config_path: Path, data_path: Path) -> Suite:
     settings |= {"depth": checked.max_depth or DEPTH, "quantile_alpha": checked.quantile_alpha[0]}
 
     X, y = labelled.rows.X, labelled.rows.y
+    if not isinstance(X, pa.Table):
+        raise ValueError("--config needs a CSV, TSV or Parquet file that fits in memory")
     if checked.objective in ("logloss", "softmax"):
         y = np.unique(y, return_inverse=True)[1]
     table = X.rename_columns([f"x{i}" for i in range(X.num_columns)])

@@ -249,10 +249,13 @@ def test_libsvm_blocks_join_up(saved, monkeypatch):
     assert read_for(path, Column("f1", "float64")) == {"f1": columns["f1"]}
 
 
-def test_libsvm_is_made_dense_within_a_limit(saved, monkeypatch):
+def test_libsvm_has_remarks_queries_and_rows_without_entries(saved):
     path = saved("+1 qid:3 2:0.5 # a remark\n\n-1\n0 0:4\n")
     assert read(path) == {"target": [1, -1, 0], "f0": [0, 0, 4], "f1": [0] * 3, "f2": [0.5, 0, 0]}
     assert read_for(path, Column("f5", "float64")) == {"f5": [0, 0, 0]}
-    monkeypatch.setattr(libsvm, "MOST_CELLS", 8)
-    with pytest.raises(ValueError, match="limit of 8 cells"):
-        read(path)
+
+
+@pytest.mark.parametrize("word", ["1:5", "-1:5", "1000000:5", "3", "3:x"])
+def test_libsvm_names_a_bad_entry(saved, word):
+    with pytest.raises(ValueError, match=f"line 2 holds '{word}'"):
+        read(saved(f"1 1:2\n0 1:0 {word}\n"))

@@ -1,15 +1,21 @@
 """Sparse matrices as people hold them, wherever a table is taken."""
 
+import json
 import pickle
+import re
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy import sparse
+from sklearn.datasets import dump_svmlight_file
 
 import bonsai
 from bonsai import plot
+from bonsai.cli import run
 from bonsai.fast.sparse import BATCH_CELLS
+from bonsai.files import libsvm
 
 from .support import FEW, fitted_bytes, refusal
 
@@ -193,3 +199,49 @@ def test_a_billion_cells_are_never_made_dense(tmp_path):
         assert tracemalloc.get_traced_memory()[1] < 200 * n_rows
     finally:
         tracemalloc.stop()
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+
+    def call(line):
+        assert run(line.split()) == 0, capsys.readouterr().err
+        return capsys.readouterr().out
+
+    return call
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "",
+        "--ignore f3 --categorical f11 --set booster.n_iters=3",
+        "--offset f2 --valid d --set booster.n_iters=3",
+        "--target f11 --set objective.name=mse --set booster.n_iters=3",
+    ],
+)
+def test_a_libsvm_file_is_its_twin_in_csv(cli, monkeypatch, options):
+    monkeypatch.setattr(libsvm, "BLOCK_LINES", 64)
+    header, results = ",".join(["target", *MODEL.feature_names]), []
+    roles = " ".join(re.findall(r"--(?:offset|target) \w+", options))
+    for save in (
+        lambda: dump_svmlight_file(X, Y.round(3), "d"),
+        lambda: np.savetxt("d", np.c_[Y, X], "%.3f", ",", header=header, comments=""),
+    ):
+        save()
+        cli(f"fit --data d --model m --set tree.min_data_in_leaf=2 {options}")
+        metrics = cli(f"eval --data d --model m {roles}")
+        lines = cli(f"predict --data d --model m --id f0 {roles.replace('--target f11', '')}")
+        rows = np.loadtxt(lines.splitlines()[1:], delimiter=",").tolist()
+        results.append((bonsai.load("m").to_bytes(), metrics, rows))
+    assert results[0] == results[1]
+
+
+def test_a_libsvm_file_of_half_a_billion_cells(cli):
+    y = np.arange(25_000) % 2
+    Path("d").write_text("".join(f"{label} {19_998 + label}:1\n" for label in y))
+    cli("fit --data d --valid d --model m --set booster.n_iters=2")
+    assert json.loads(cli("eval --data d --model m --json"))["accuracy"] == 1
+    lines = cli("predict --data d --model m").splitlines()[1:]
+    assert [int(line[0]) for line in lines] == y.tolist()

@@ -20,6 +20,7 @@ from bonsai.fast.targets import named
 from bonsai.files.chain import Chain
 from bonsai.files.columns import TRUTH
 from bonsai.files.features import features_in
+from bonsai.files.libsvm import LibSvm
 from bonsai.files.numbers import count, matches
 from bonsai.files.queries import query_ids
 from bonsai.files.reader import DataFile
@@ -166,7 +167,7 @@ def for_training(
     wished = [*categorical, *(by_name(x, features) for x in checked.categorical or ())]
     declared = [file.find(name, "to make categorical") for name in wished]
 
-    held = [] if isinstance(file, Chain) else features
+    held = [] if isinstance(file, Chain) or isinstance(file.source, LibSvm) else features
     stored = file.whole([*held, *headings.values()], declared)
     targets = list(targets_in(headings).values())
     free = targets if len(targets) == 1 else []  # several targets are numbers, and one may be text
@@ -177,11 +178,12 @@ def for_training(
             rest[name] = file.as_trained(stored, {name: number_column(name)})[name]
         elif is_truth(stored[name]) and given.get("objective.name", "logloss") in CLASSIFIERS:
             rest[name] = truth_labels(rest[name])
-    X = (
-        Loaded(features_in(file, features, declared))
-        if isinstance(file, Chain)
-        else table.select(held)
-    )
+    if isinstance(file.source, LibSvm):
+        X = file.source.sparse(features, has_names=True)
+    elif isinstance(file, Chain):
+        X = Loaded(features_in(file, features, declared))
+    else:
+        X = table.select(held)
     examples = labelled(file, headings, X, pa.table(rest))
 
     if "objective.name" not in given and (roles.group or file.source.has_query_ids):
@@ -270,7 +272,7 @@ def columns_like(examples: Labelled) -> tuple[tuple[Column, ...], list[Category]
 
 
 def streamed_column(table: Table, position: int) -> Column:
-    """`column_like`, for a table that is read in pieces."""
+    """`column_like`, for a table that is sparse or is read in pieces."""
     field = table.fields[position]
     if any(isinstance(level, str) for level in field.levels):
         return Column(str(field.name), "float64", "category", tuple(table.tally(position)))
@@ -288,6 +290,4 @@ def for_measuring(
     rest = {name: number_column(name) for name in headings.values()}
     if "y" in headings and any(isinstance(value, str) for value in classes):
         rest[headings["y"]] = Column(headings["y"], "float64", "category", tuple(classes))
-    stored = file.whole_for(features | rest)
-    X = file.as_trained(stored, features)
-    return labelled(file, headings, X, file.as_trained(stored, rest))
+    return labelled(file, headings, *file.whole_for(features, rest))

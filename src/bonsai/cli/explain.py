@@ -51,7 +51,7 @@ def measured(
     has_labels = {*map(loosely, model.target_names or ["target"])} <= {*map(loosely, file.names)}
     if not (roles.target or roles.weight or roles.offset or has_labels):
         features = file.headings(columns, [*roles.ignore, *roles.groups(file)])
-        X = file.as_trained(file.whole_for(features), features)
+        X, _ = file.whole_for(features, {})
         say("without --target the report has no metrics and no errors")
         return EvalSet(X, None), {}
     labelled = examples.for_measuring(file, roles.of_model(model), columns, model.classes)

@@ -40,8 +40,8 @@ def run(
     header = csv_lines([pa.array([name]) for name in names])
 
     with writing(out) as write:
-        for first_row, stored in file.batches([*features, *ids, *shifts]):
-            X, offsets = file.as_trained(stored, features, first_row), None
+        for first_row, X, stored in file.batches_for(features, [*ids, *shifts]):
+            offsets = None
             for name in shifts:
                 offsets = as_vector(
                     file.as_trained(stored, {name: number_column(name)}, first_row)[0]

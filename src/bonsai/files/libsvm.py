@@ -1,39 +1,36 @@
-"""LibSVM's `label index:value ...` lines, made dense. Index i is the column `f<i>`."""
+"""LibSVM's `label index:value ...` lines, as a sparse matrix. Index i is the column `f<i>`."""
 
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import Final, NamedTuple
+from typing import Any, Final, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from bonsai.fast.data import Loaded
+from bonsai.fast.sparse import Sparse
 from bonsai.files.source import Source, open_text
 from bonsai.reference import limits
-from bonsai.reference.schema import default_name
+from bonsai.reference.schema import Field, default_name
 
 LABEL: Final = "target"
-MOST_CELLS: Final = 2**28
-BATCH_CELLS: Final = 1 << 20
-BLOCK_LINES: Final = 4096
+BLOCK_LINES: Final = 16_384
+BLOCK_LETTERS: Final = 1 << 23
 LINE: Final = re.compile(r"[-+.\deE]+(\s+(\d+|qid):[-+.\w]+)+")
+NAME: Final = re.compile(r"f[0-9]{1,6}")
 QID: Final = re.compile(r"\sqid:(\S+)")
 
 
 class Block(NamedTuple):
-    """Some rows' labels, and the row, index and value of each entry. What they leave out is 0."""
+    """Some rows' labels, and their entries as a CSR array. What they leave out is 0."""
 
     labels: NDArray[np.float64]
-    rows: NDArray[np.uint32]
-    indices: NDArray[np.uint32]
-    values: NDArray[np.float64]
-
-    @property
-    def width(self) -> int:
-        return 1 + int(self.indices.max(initial=0))
+    matrix: Any
 
 
 def contents(path: Path, encoding: str) -> Iterator[tuple[int, str]]:
@@ -52,20 +49,22 @@ def is_libsvm(path: Path, encoding: str) -> bool:
 
 def parsed(lines: list[tuple[int, str]]) -> Block:
     """Some lines. Arrow finds that one is malformed, and `check_line` then says which."""
+    from scipy.sparse import csr_array
+
     try:
         words = pc.utf8_split_whitespace(pa.array([content for _, content in lines]))
         pairs = pc.list_slice(words, 1)
         is_entry = pc.invert(pc.starts_with(pairs.flatten(), "qid:"))
         halves = pc.split_pattern(pairs.flatten().filter(is_entry), ":", max_splits=1)
-        block = Block(
-            pc.list_element(words, 0).cast(pa.float64()).to_numpy(),
-            pc.list_parent_indices(pairs).filter(is_entry).cast(pa.uint32()).to_numpy(),
-            pc.list_element(halves, 0).cast(pa.uint32()).to_numpy(),
-            pc.list_element(halves, 1).cast(pa.float64()).to_numpy(),
-        )
-        cells = np.sort(block.rows * np.int64(block.width) + block.indices, kind="stable")
-        if block.width > limits.COLUMNS or not np.diff(cells).all():
-            raise ValueError("an index is repeated or too large")
+        rows = pc.list_parent_indices(pairs).filter(is_entry).cast(pa.int32()).to_numpy()
+        indices = pc.list_element(halves, 0).cast(pa.int32()).to_numpy()
+        values = pc.list_element(halves, 1).cast(pa.float64()).to_numpy()
+        if (width := 1 + int(indices.max(initial=0))) > limits.COLUMNS:
+            raise ValueError("an index is too large")
+        matrix = csr_array((values, (rows, indices)), shape=(len(lines), width))
+        if matrix.nnz < len(values):
+            raise ValueError("an index is repeated")
+        block = Block(pc.list_element(words, 0).cast(pa.float64()).to_numpy(), matrix)
     except ValueError:
         for numbered in lines:
             check_line(*numbered)
@@ -92,6 +91,45 @@ def check_line(number: int, content: str) -> None:
         ) from None
 
 
+def blocks_of(path: Path, encoding: str) -> Iterator[Block]:
+    """A file's rows, a bounded number of lines and letters at a time."""
+    lines, n_letters = [], 0
+    for numbered in contents(path, encoding):
+        lines.append(numbered)
+        n_letters += len(numbered[1])
+        if len(lines) == BLOCK_LINES or n_letters >= BLOCK_LETTERS:
+            yield parsed(lines)
+            lines, n_letters = [], 0
+    if lines:
+        yield parsed(lines)
+
+
+def indices_of(names: list[str]) -> NDArray[np.intp]:
+    return np.array([-1 if name == LABEL else int(name[1:]) for name in names], np.intp)
+
+
+def dense(block: Block, names: list[str]) -> pa.Table:
+    """A few columns, such as the label."""
+    columns = [
+        block.labels if name == LABEL else block.matrix[:, indices_of([name])].toarray()[:, 0]
+        for name in names
+    ]
+    return pa.table(columns, names)
+
+
+def features(block: Block, indices: NDArray[np.intp], fields: tuple[Field, ...]) -> Loaded:
+    """Some columns as a sparse table. Index −1 stands for the label."""
+    from scipy.sparse import csr_array, hstack
+
+    matrix = block.matrix
+    if (indices < 0).any():
+        matrix = hstack([matrix, csr_array(block.labels[:, None])], format="csr")
+    if not np.array_equal(indices, np.arange(matrix.shape[1])):
+        matrix = matrix[:, indices]
+        matrix.sort_indices()
+    return Loaded(Sparse(matrix, fields, np.zeros(len(fields))))
+
+
 class LibSvm(Source):
     """A LibSVM file. A model's `width` stands in for the one that the file would show."""
 
@@ -99,17 +137,57 @@ class LibSvm(Source):
         super().__init__(path)
         self.encoding = encoding
         self.has_query_ids = any(QID.search(x) for _, x in islice(contents(path, encoding), 100))
-        self.read = [] if width else self.all_blocks(None)
-        self.width = width or max(block.width for block in self.read)
-        self.names = [LABEL, *map(default_name, range(self.width))]
+        self.known_width = width
+        self.names = [LABEL, *map(default_name, range(width or self.all_rows.matrix.shape[1]))]
+
+    @cached_property
+    def all_rows(self) -> Block:
+        from scipy.sparse import vstack
+
+        blocks = list(blocks_of(self.path, self.encoding))
+        width = self.known_width or max(block.matrix.shape[1] for block in blocks)
+        matrix = vstack([self.resized(block, width).matrix for block in blocks], format="csr")
+        return Block(np.concatenate([block.labels for block in blocks]), matrix)
+
+    def make_room_for(self, name: str) -> list[str]:
+        """Add the columns up to one that is beyond a model's last, such as that of the offsets."""
+        if not (self.known_width and NAME.fullmatch(name)):
+            return []
+        added = list(map(default_name, range(self.known_width, int(name[1:]) + 1)))
+        self.known_width += len(added)
+        self.names += added
+        if added:
+            vars(self).pop("all_rows", None)
+        return added
+
+    def resized(self, block: Block, width: int) -> Block:
+        if block.matrix.shape[1] > width:
+            self.note(f"skipped indices above {width - 1}, the last that training had")
+        block.matrix.resize(len(block.labels), width)
+        return block
+
+    def blocks(self) -> Iterator[Block]:
+        for block in blocks_of(self.path, self.encoding):
+            yield self.resized(block, len(self.names) - 1)
 
     def batches(self, names: list[str]) -> Iterator[pa.Table]:
-        for block in self.blocks(max(16, BATCH_CELLS // self.width)):
-            yield self.dense([block]).select(names)
+        return (dense(block, names) for block in self.blocks())
 
     def whole(self, names: list[str]) -> pa.Table:
-        blocks, self.read = self.read or self.all_blocks(self.width), []
-        return self.dense(blocks).select(names)
+        return dense(self.all_rows, names)
+
+    def sparse(self, names: list[str], has_names: bool) -> Loaded:
+        """These columns, with all their rows."""
+        fields = tuple(Field(name if has_names else None, "float64") for name in names)
+        return features(self.all_rows, indices_of(names), fields)
+
+    def sparse_batches(
+        self, names: list[str], others: list[str]
+    ) -> Iterator[tuple[Loaded, pa.Table]]:
+        """`sparse`, without names and a block at a time, and some other columns."""
+        indices, fields = indices_of(names), (Field(None, "float64"),) * len(names)
+        for block in self.blocks():
+            yield features(block, indices, fields), dense(block, others)
 
     def query_ids(self) -> list[str | None]:
         matches = (QID.search(line) for _, line in contents(self.path, self.encoding))
@@ -117,33 +195,3 @@ class LibSvm(Source):
 
     def place(self, row: int) -> str:
         return f"line {next(islice(contents(self.path, self.encoding), row, None))[0]}"
-
-    def blocks(self, most_lines: int) -> Iterator[Block]:
-        lines = contents(self.path, self.encoding)
-        while batch := list(islice(lines, min(most_lines, BLOCK_LINES))):
-            yield parsed(batch)
-
-    def all_blocks(self, width: int | None) -> list[Block]:
-        """The whole file, unless it shows on the way that it is too large."""
-        blocks, n_rows, widest = [], 0, 0
-        for block in self.blocks(BLOCK_LINES):
-            blocks.append(block)
-            n_rows, widest = n_rows + len(block.labels), width or max(widest, block.width)
-            if n_rows * widest > MOST_CELLS:
-                raise ValueError(
-                    f"its first {n_rows:,} rows of {widest:,} columns pass the limit of "
-                    f"{MOST_CELLS:,} cells for a LibSVM file, which is made dense"
-                )
-        return blocks
-
-    def dense(self, blocks: list[Block]) -> pa.Table:
-        labels = np.concatenate([block.labels for block in blocks])
-        columns, first_row = np.zeros((self.width, len(labels))), 0
-        for block in blocks:
-            is_known = block.indices < self.width
-            rows = first_row + block.rows[is_known]
-            columns[block.indices[is_known], rows] = block.values[is_known]
-            first_row += len(block.labels)
-            if not is_known.all():
-                self.note(f"skipped indices above {self.width - 1}, the last that training had")
-        return pa.table([labels, *columns], self.names)

@@ -6,14 +6,14 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Final
+from typing import Any, Final
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from bonsai.files.columns import Spelling, folded
 from bonsai.files.delimited import Delimited
-from bonsai.files.libsvm import LibSvm, is_libsvm
+from bonsai.files.libsvm import NAME, LibSvm, is_libsvm
 from bonsai.files.source import BadCellError, Dialect, Source, is_text, open_bytes
 from bonsai.reference.forest import Column
 from bonsai.reference.parsing import suggestion
@@ -35,7 +35,7 @@ def source_of(path: Path, dialect: Dialect, columns: Sequence[Column]) -> Source
     if re.match(rb'\[?\s*\{\s*"', start):
         raise ValueError(f"it is JSON; save the table as {FORMATS}")
     if dialect.separator is None and is_libsvm(path, dialect.encoding):
-        indices = [int(c.name[1:]) for c in columns if re.fullmatch(r"f[0-9]{1,6}", c.name)]
+        indices = [int(c.name[1:]) for c in columns if NAME.fullmatch(c.name)]
         return LibSvm(path, dialect.encoding, max(indices) + 1 if indices else None)
     return Delimited(path, dialect)
 
@@ -59,6 +59,8 @@ class DataFile:
 
     def find(self, name: str, purpose: str, taken: Collection[str] = ()) -> str:
         """The file's heading for a column: the same, or else the only one that is loosely so."""
+        if name not in self.counts and isinstance(self.source, LibSvm):
+            self.counts.update(self.source.make_room_for(name))
         if name in self.counts:
             alike = [name] * self.counts[name]
         else:
@@ -123,9 +125,30 @@ class DataFile:
                 raise ValueError("it has no rows")
         return table
 
-    def whole_for(self, columns: Mapping[str, Column]) -> pa.Table:
-        """`whole`, for a model's columns under these headings."""
-        return self.whole(list(columns), [x for x in columns if columns[x].kind != "number"])
+    def whole_for(
+        self, features: Mapping[str, Column], others: Mapping[str, Column]
+    ) -> tuple[Any, pa.Table]:
+        """A model's `X` from the columns under these headings, and some others as trained."""
+        if isinstance(self.source, LibSvm):
+            with self.blamed():
+                return self.source.sparse(list(features), False), self.source.whole(list(others))
+        columns = {**features, **others}
+        stored = self.whole(list(columns), [x for x in columns if columns[x].kind != "number"])
+        return self.as_trained(stored, features), self.as_trained(stored, others)
+
+    def batches_for(
+        self, features: Mapping[str, Column], others: list[str]
+    ) -> Iterator[tuple[int, Any, pa.Table]]:
+        """`batches` of a model's `X`, and of some other columns as they are stored."""
+        if not isinstance(self.source, LibSvm):
+            for first_row, stored in self.batches([*features, *others]):
+                yield first_row, self.as_trained(stored, features, first_row), stored
+            return
+        first_row = 0
+        with self.blamed():
+            for X, stored in self.source.sparse_batches(list(features), [*dict.fromkeys(others)]):
+                yield first_row, X, stored
+                first_row += X.table.n_rows
 
     def batches(self, names: list[str]) -> Iterator[tuple[int, pa.Table]]:
         """Some columns as they are stored, in pieces, each with the number of rows before it."""
