@@ -3,7 +3,7 @@
 Times include reading the file or binning the partitions. Dask's workers hold the rows beforehand.
 
     python benchmarks/large.py
-    python benchmarks/large.py disk traffic --rows 1000000 --trees 20
+    python benchmarks/large.py disk dask --trees 100
 """
 
 import argparse
@@ -64,7 +64,7 @@ class Contest:
 
     def write(self, name: str, repeats: int) -> Path:
         """The table as Parquet, with its columns so many times over."""
-        columns = {f"x{i}-{k}": x for k in range(repeats) for i, x in enumerate(self.X.T.copy())}
+        columns = {f"f{i}": x for i, x in enumerate([*self.X.T.copy()] * repeats)}
         whole = pa.table(columns | {"target": self.y})
         parquet.write_table(whole, self.folder / name, BATCH_ROWS, use_dictionary=False)
         return self.folder / name
@@ -72,11 +72,11 @@ class Contest:
     def cap(self) -> None:
         """The cap is on private memory, so mapped files do not count, as under a container's."""
         path = self.write("wide.parquet", 2)
-        size, params = path.stat().st_size, json.dumps(self.ours | {"booster.n_iters": 10})
+        size, params = path.stat().st_size, json.dumps(self.ours | {"booster.n_iters": 5})
         command = [sys.executable, "-c", CAPPED, str(size // 4), params, str(path)]
         lean = {"ARROW_DEFAULT_MEMORY_POOL": "system", "OPENBLAS_NUM_THREADS": "1"}
         seconds, _ = timed(lambda: subprocess.run(command, check=True, env=os.environ | lean))
-        what = f"10 trees in {seconds:.1f} s under a cap of, MB"
+        what = f"5 trees in {seconds:.1f} s under a cap of, MB"
         self.note(what, size / 4e6, "the Parquet file", size / 1e6)
         path.unlink()
 
@@ -112,8 +112,8 @@ class Contest:
         xgboost.train(self.xgboost | {"nthread": 2}, matrix, self.trees)
 
     @contextmanager
-    def cluster(self, n_rows: int) -> Iterator[tuple[Any, Any, Any]]:
-        """Two workers of one thread, each with half of the first rows."""
+    def cluster(self) -> Iterator[tuple[Any, Any, Any]]:
+        """Two workers of one thread, each with half of the rows."""
         import dask.array as da
         from distributed import Client, LocalCluster
 
@@ -126,18 +126,19 @@ class Contest:
         ):
             workers = list(client.nthreads())
 
-            def spread(values: Any) -> Any:
-                parts = np.array_split(values[:n_rows], 8)
-                held = [client.scatter(x, workers[i // 4], hash=False) for i, x in enumerate(parts)]
-                pairs = zip(held, parts, strict=True)
-                return da.concatenate([da.from_delayed(f, x.shape, x.dtype) for f, x in pairs])
+            def spread(name: str, values: Any) -> Any:
+                parts, graph = np.array_split(values, 8), {}
+                for i, part in enumerate(parts):
+                    graph |= client.scatter({(name, i, 0)[: part.ndim + 1]: part}, workers[i // 4])
+                chunks = tuple(map(len, parts)), *((size,) for size in values.shape[1:])
+                return da.Array(graph, name, chunks, values.dtype)
 
-            X, y = client.persist([spread(self.X), spread(self.y)])
+            X, y = spread("X", self.X), spread("y", self.y)
             bonsai.dask.train(client, self.ours | {"booster.n_iters": 1}, X[::1000], y[::1000])
             yield client, X, y
 
     def dask(self) -> None:
-        with self.cluster(len(self.y)) as (client, X, y):
+        with self.cluster() as (client, X, y):
             seconds, model = timed(lambda: bonsai.dask.train(client, self.ours, X, y))
         self.against_array("on two workers, s", seconds, model)
 
@@ -145,7 +146,7 @@ class Contest:
         from lightgbm import DaskLGBMClassifier
         from xgboost import collective, dask
 
-        with self.cluster(len(self.y)) as (client, X, y):
+        with self.cluster() as (client, X, y):
             client.run(lambda: [__import__(name) and None for name in ("xgboost.dask", "lightgbm")])
 
             def xgboost() -> None:
@@ -159,16 +160,16 @@ class Contest:
                 self.note("on two workers, s", seconds, name, timed(fit)[0])
 
     def traffic(self) -> None:
-        """What a worker sends for ten more trees, on all rows and on a quarter of them."""
+        """What a worker sends for four more trees, on all rows and on a quarter of them."""
 
         def megabytes(client: Any, X: Any, y: Any) -> float:
-            for n_iters in (1, 11):
+            for n_iters in (1, 5):
                 bonsai.dask.train(client, self.ours | {"booster.n_iters": n_iters}, X, y)
             sent = {event["fit"]: event["bytes_sent"] for _, event in client.get_events("bonsai")}
-            *_, one, eleven = sent.values()
-            return float(eleven - one) / 10e6
+            *_, one, five = sent.values()
+            return float(five - one) / 4e6
 
-        with self.cluster(len(self.y)) as (client, X, y):
+        with self.cluster() as (client, X, y):
             on_all, on_fewer = megabytes(client, X, y), megabytes(client, X[::4], y[::4])
         self.note("sent for a tree, MB", on_all, "on a quarter of the rows", on_fewer)
 
@@ -181,7 +182,7 @@ def main() -> None:
     parser.add_argument("targets", nargs="*", help=f"of {', '.join(targets)} (default: all)")
     parser.add_argument("--rows", type=int, default=4_000_000)
     parser.add_argument("--columns", type=int, default=50)
-    parser.add_argument("--trees", type=int, default=100)
+    parser.add_argument("--trees", type=int, default=30)
     given = parser.parse_args()
     with TemporaryDirectory() as scratch:
         contest = Contest(given.rows, given.columns, given.trees, Path(scratch))

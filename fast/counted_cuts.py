@@ -10,8 +10,9 @@ hundredths of the values that lie near a cut. Where those are too many to hold, 
 column, two more passes first draw values among them and count between those.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Final, NamedTuple
 
 import numpy as np
@@ -19,12 +20,13 @@ from numpy.typing import NDArray
 
 from bonsai.fast.data import Floats
 from bonsai.fast.streamed import Streamed, piece_rows
-from bonsai.fast.table import Features, Table
+from bonsai.fast.table import LEAST_COLUMN_ROWS, Features, Table
 
 Counts = NDArray[np.int64]
 Each = Callable[[Callable[[int], None], int], None]  # calls a function for each of so many tasks
 
 GROUP_COLUMNS: Final = 8  # that a task copies out and sorts together
+HELD_COLUMNS: Final = 16  # of a table in memory, that are sorted once for all their passes
 LEAST_EDGES_A_BIN: Final = 16
 
 
@@ -42,9 +44,13 @@ class Tally(NamedTuple):
     counts: Counts
 
     def plus(self, other: "Tally") -> "Tally":
-        values, places = np.unique(np.append(self.values, other.values), return_inverse=True)
-        counts = np.bincount(places, np.append(self.counts, other.counts))  # exact below 2^53
-        return Tally(values, counts.astype(np.int64))
+        if not (len(self.values) and len(other.values)):
+            return self if len(self.values) else other
+        values, counts = (np.append(*pair) for pair in zip(self, other, strict=True))
+        order = values.argsort(kind="stable")  # which merges two ordered runs in one sweep
+        values = values[order]
+        firsts = np.flatnonzero(np.append(True, values[1:] != values[:-1]))
+        return Tally(values[firsts], np.add.reduceat(counts[order], firsts))
 
 
 @dataclass(frozen=True)
@@ -143,66 +149,119 @@ class Draw:
         return table.peers.merge(Tally(*np.unique(drawn, return_counts=True)), Tally.plus)
 
 
+Pass = Count | Draw
+Run = Callable[[dict[int, Pass]], None]  # shows each column's pass all of its values
+
+
 def counted_cuts(table: Streamed, features: list[int], max_bin: int, each: Each) -> dict[int, Cuts]:
     """The cuts of some columns of numbers."""
     if not features:
         return {}
-    n_rows, room = table.n_all_rows, 2 * piece_rows(table.n_columns)
-    n_edges = max(LEAST_EDGES_A_BIN * max_bin, min(3 * max_bin * n_rows // room, room // 4))
-    room = max(room, n_edges)
+    search = Search(table, max_bin)
+    if not table.is_in_memory:
+        return search.cuts(
+            first_rows(table, features, search.n_own_edges), partial(read, table, each)
+        )
     found: dict[int, Cuts] = {}
-    passes: dict[int, Count | Draw] = dict(first_counts(table, features, n_edges))
-
-    def after(feature: int, done: Count | Draw) -> Count | Draw | None:
-        if isinstance(done, Count):
-            buckets = done.result(table)
-        elif done.step > 1:
-            return Count(done.buckets.divided(done.tally(table)))
-        else:
-            buckets = done.buckets.resolved(done.is_open, done.tally(table))
-        fills = buckets.fill_a_bin(max_bin)
-        is_open = fills & ~buckets.is_single
-        if n_open := int(buckets.counts[is_open].sum()):
-            return Draw(buckets, is_open, 1 if n_open <= room else -(-n_open // n_edges))
-        cuts = buckets.edges[:-1][fills[:-1]].astype(np.float64) + 0.0
-        found[feature] = Cuts(cuts, bool(buckets.counts.sum() < n_rows))
-        return None
-
-    while passes:
-        run(table, passes, each)
-        passes = {i: step for i in list(passes) if (step := after(i, passes.pop(i)))}
+    pieces = [piece for _, piece in table.pieces()]
+    for first in range(0, table.n_columns, HELD_COLUMNS):
+        group = range(first, min(first + HELD_COLUMNS, table.n_columns))
+        if wanted := [feature for feature in features if feature in group]:
+            columns = sorted_columns(table, pieces, group, each)
+            step = max(1, table.n_rows // search.n_own_edges)
+            drawn = {feature: columns[feature][::step] for feature in wanted}
+            found |= search.cuts(drawn, partial(show, columns))
     return found
 
 
-def first_counts(table: Streamed, features: list[int], n_edges: int) -> Iterator[tuple[int, Count]]:
-    """A count for each column, between values of its first rows. Any edges give the same cuts."""
-    everything = Buckets(np.array([np.inf], table.dtype), np.zeros(1, np.int64), np.zeros(1, bool))
-    size = max(1, n_edges // table.peers.size)
-    drawn = [np.empty((len(features), 0), table.dtype)]
-    for pieces in table.runs(features):
-        step = -(-sum(piece.n_rows for piece in pieces) // size)
-        for piece in pieces:
-            some = piece.subset(np.arange(0, piece.n_rows, step))
-            drawn.append(some.columns(range(len(features))).astype(table.dtype))
-        break
-    for feature, values in zip(features, np.hstack(drawn), strict=True):
+class Search:
+    """Decides on each column's next pass, until it has the cuts."""
+
+    def __init__(self, table: Table, max_bin: int) -> None:
+        self.table, self.max_bin, self.n_rows = table, max_bin, table.n_all_rows
+        room = 2 * piece_rows(table.n_columns)
+        enough = 3 * max_bin * self.n_rows // room  # for the values near the cuts to fit the room
+        self.n_edges = max(LEAST_EDGES_A_BIN * max_bin, min(enough, room // 4))
+        self.n_own_edges = max(1, self.n_edges // table.peers.size)
+        self.room = max(room, self.n_edges)  # the most values of a column that a pass holds
+
+    def cuts(self, drawn: dict[int, Features], run: Run) -> dict[int, Cuts]:
+        """The `drawn` values of each column are its first edges. Any give the same cuts."""
+        passes: dict[int, Pass] = {i: self.first_count(values) for i, values in drawn.items()}
+        found = {}
+        while passes:
+            run(passes)
+            for feature in list(passes):
+                step = self.after(passes.pop(feature))
+                if isinstance(step, Cuts):
+                    found[feature] = step
+                else:
+                    passes[feature] = step
+        return found
+
+    def first_count(self, values: Features) -> Count:
+        everything = Buckets(np.array([np.inf], values.dtype), np.zeros(1, int), np.zeros(1, bool))
         tally = Tally(*np.unique(values[values == values], return_counts=True))
-        yield feature, Count(everything.divided(table.peers.merge(tally, Tally.plus)))
+        return Count(everything.divided(self.table.peers.merge(tally, Tally.plus)))
+
+    def after(self, done: Pass) -> Pass | Cuts:
+        if isinstance(done, Count):
+            buckets = done.result(self.table)
+        elif done.step > 1:
+            return Count(done.buckets.divided(done.tally(self.table)))
+        else:
+            buckets = done.buckets.resolved(done.is_open, done.tally(self.table))
+        fills = buckets.fill_a_bin(self.max_bin)
+        is_open = fills & ~buckets.is_single
+        if n_open := int(buckets.counts[is_open].sum()):
+            return Draw(buckets, is_open, 1 if n_open <= self.room else -(-n_open // self.n_edges))
+        cuts = buckets.edges[:-1][fills[:-1]].astype(np.float64) + 0.0
+        return Cuts(cuts, bool(buckets.counts.sum() < self.n_rows))
 
 
-def run(table: Streamed, passes: dict[int, Count | Draw], each: Each) -> None:
-    """Read the columns once, and show each its values, sorted a run of rows at a time."""
-    takers = list(passes.values())
-    groups = [
-        range(len(takers))[i : i + GROUP_COLUMNS] for i in range(0, len(takers), GROUP_COLUMNS)
-    ]
+def first_rows(table: Streamed, features: list[int], size: int) -> dict[int, Features]:
+    """About so many values of each column, from the table's first run of pieces."""
+    pieces = next(table.runs(features))
+    step = -(-sum(piece.n_rows for piece in pieces) // size)
+    thinned = (piece.subset(np.arange(0, piece.n_rows, step)) for piece in pieces)
+    values = np.hstack([piece.columns(range(len(features))) for piece in thinned])
+    return dict(zip(features, values.astype(table.dtype), strict=True))
 
-    def take(task: int) -> None:
+
+def read(table: Streamed, each: Each, passes: dict[int, Pass]) -> None:
+    """A `Run` that reads the columns once more, and sorts them a run of pieces at a time."""
+    takers, places = list(passes.values()), range(len(passes))
+    groups = [places[first : first + GROUP_COLUMNS] for first in places[::GROUP_COLUMNS]]
+
+    def take(pieces: list[Table], task: int) -> None:
         copies = [piece.columns(groups[task]).astype(table.dtype, copy=False) for piece in pieces]
         columns = copies[0] if len(copies) == 1 else np.hstack(copies)
         columns.sort(axis=1)
         for place, ordered in zip(groups[task], columns, strict=True):
             takers[place].take(ordered)
 
-    for pieces in table.runs(list(passes)):  # noqa: B007
-        each(take, len(groups))
+    for pieces in table.runs(list(passes)):
+        each(partial(take, pieces), len(groups))
+
+
+def show(columns: dict[int, Features], passes: dict[int, Pass]) -> None:
+    """A `Run` over columns that are sorted already."""
+    for feature, taker in passes.items():
+        taker.take(columns[feature])
+
+
+def sorted_columns(
+    table: Table, pieces: list[Table], group: range, each: Each
+) -> dict[int, Features]:
+    """Some columns of pieces that are in memory, each whole and in order."""
+    columns = np.empty((len(group), table.n_rows), table.dtype)
+    ends = np.cumsum([piece.n_rows for piece in pieces])
+
+    def copy(task: int) -> None:
+        piece, own = pieces[task], columns[:, ends[task] - pieces[task].n_rows : ends[task]]
+        for block in piece.blocks(least_rows=LEAST_COLUMN_ROWS):
+            own[:, block] = piece.cells(block, group).T
+
+    each(copy, len(pieces))
+    each(lambda task: columns[task].sort(), len(group))
+    return dict(zip(group, columns, strict=True))

@@ -24,6 +24,8 @@ from bonsai.reference.table import check_shape
 class Share(Streamed):
     """Some partitions, in the order of their numbers."""
 
+    is_in_memory = True
+
     def __init__(
         self, partitions: dict[int, Table], fields: tuple[Field, ...], peers: Peers
     ) -> None:

@@ -38,6 +38,8 @@ def narrowed(piece: Table, positions: list[int]) -> Table:
 class Streamed(Table):
     """Whatever is done to this table is done to each piece as it comes."""
 
+    is_in_memory = False  # whether all pieces are, so that they may be held together
+
     def __init__(self, read: Reader, fields: tuple[Field, ...], n_rows: int, room: Room) -> None:
         super().__init__(fields, n_rows, None)
         self.read = read

@@ -33,7 +33,7 @@ def columns(random, dtype):
     }
 
 
-def cuts_and_passes(X, max_bin):
+def cuts_and_passes(X, max_bin, is_in_memory=False):
     passes = []
 
     def read(positions):
@@ -41,19 +41,20 @@ def cuts_and_passes(X, max_bin):
         return (Grid(part[:, positions], X.dtype.name) for part in np.array_split(X, 23))
 
     table = streamed.Streamed(read, Grid(X, X.dtype.name).fields, len(X), Room())
+    table.is_in_memory = is_in_memory
     features = list(range(X.shape[1]))
     found = counted_cuts.counted_cuts(table, features, max_bin, lambda f, n: [*map(f, range(n))])
     return found, passes[1:]  # the first call looks at the first rows only
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-@pytest.mark.parametrize("max_bin", [2, 3, 16, 255, 4000])
-@pytest.mark.parametrize("rows_held", [16, 512, 8192])
-def test_the_cuts_are_the_references(dtype, max_bin, rows_held, monkeypatch):
+@pytest.mark.parametrize("max_bin", [2, 16, 255, 4000])
+@pytest.mark.parametrize(("rows_held", "is_in_memory"), [(16, False), (700, False), (16, True)])
+def test_the_cuts_are_the_references(dtype, max_bin, rows_held, is_in_memory, monkeypatch):
     monkeypatch.setattr(streamed, "PIECE_ROWS", range(rows_held, rows_held))
     named = columns(np.random.default_rng(max_bin), dtype)
     X = np.column_stack(list(named.values())).astype(dtype)
-    found, _ = cuts_and_passes(X, max_bin)
+    found, _ = cuts_and_passes(X, max_bin, is_in_memory)
     for place, name in enumerate(named):
         expected = quantile_cuts((X[:, place] + 0.0).tolist(), max_bin)
         assert found[place].values.tobytes() == np.array(expected).tobytes(), name

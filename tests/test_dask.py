@@ -12,7 +12,7 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
-from distributed import Client, LocalCluster, wait
+from distributed import Client, LocalCluster, futures_of, wait
 
 import bonsai
 import bonsai.dask
@@ -58,13 +58,13 @@ def eventually(condition):
 
 def spread(client, values, n_workers=3, ends=ENDS, scatter=False):
     """The rows as a collection whose partitions go to the workers in turn."""
-    workers, parts = sorted(client.nthreads()), [values[a:b] for a, b in pairwise(ends)]
+    workers, parts = sorted(client.nthreads())[:n_workers], [values[a:b] for a, b in pairwise(ends)]
     futures = [
-        client.scatter(part, workers[number % n_workers], hash=False)
+        client.scatter(part, workers[number % len(workers)], hash=False)
         if scatter
         else client.submit(
             lambda part=part: part,
-            workers=workers[number % n_workers],
+            workers=workers[number % len(workers)],
             allow_other_workers=True,
             pure=False,
         )
@@ -190,6 +190,18 @@ def test_the_bytes_sent_for_a_tree_do_not_grow_with_the_rows(client):
     assert 0 < few <= many < 1.05 * few  # a few more nodes are large enough to split
 
 
+def test_rows_stay_on_their_workers(client):
+    lazy = client.persist([spread(client, X), spread(client, Y)])
+    wait(lazy)
+    before, during = client.who_has(futures_of(lazy[0])), []
+
+    def look(progress):
+        during.append(client.who_has(futures_of(lazy[0])))
+
+    bonsai.dask.train(client, PARAMS, *lazy, callbacks=[look])
+    assert during == [before] * 4
+
+
 def test_two_fits_at_once_share_the_workers(client):
     lazy = spread(client, X), spread(client, Y)
     with ThreadPoolExecutor() as pool:
@@ -201,14 +213,10 @@ def test_two_fits_at_once_share_the_workers(client):
 def test_mistakes_are_named_though_only_one_worker_meets_them(client):
     features, labels = spread(client, X), spread(client, Y)
     gap = np.where(np.arange(N) == 507, np.nan, Y)
-    frame = pd.DataFrame({"a": pd.Series([*X[:530, 0], *"x" * (N - 530)], dtype=object)})
+    mixed = features.map_blocks(lambda part: part.astype(np.float32) if len(part) == 30 else part)
     for params, given, message in [
         ({}, (features, spread(client, gap)), r"y holds NaN in row 7 of partition \d"),
-        (
-            {},
-            (spread(client, frame), spread(client, pd.Series(Y))),
-            "partition 5.* holds categories",
-        ),
+        ({}, (mixed, labels), r"partition \d: column 'f0' holds float.. numbers, but in"),
         ({}, (features[:0], labels[:0]), "no rows"),
         ({}, (features, labels[1:]), "1200 rows but y has 1199"),
         ({}, (X, labels), "Dask array or data frame"),

@@ -7,6 +7,7 @@ from typing import Any, Final
 import dask
 import dask.array as da
 from dask.utils import parse_timedelta
+from distributed import futures_of
 
 from bonsai.reference.data import EvalSet
 from bonsai.reference.table import check_shape
@@ -55,7 +56,8 @@ def start_computing(client: Any, given: EvalSet) -> Rows:
     named = {k: x for k, x in given._asdict().items() if k == "y" or x is not None}
     lazy = [X if name == "X" else divided_like(X, values, name) for name, values in named.items()]
     delayed = [part for values in lazy for part in partitions_of(values)]
-    futures = iter(client.compute(delayed, optimize_graph=False))
+    # `compute` would add a task for each, which another worker might take, and the rows with it.
+    futures = (futures_of(part)[0] for part in client.persist(delayed, optimize_graph=False))
     columns = [
         [next(futures) if k in named else None for _ in range(X.npartitions)] for k in given._fields
     ]

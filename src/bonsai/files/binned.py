@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any, Final
+from typing import Any, Final, cast
 
 import numpy as np
 import pyarrow as pa
@@ -58,7 +58,8 @@ def save(path: Path, rows: EvalSet, params: Params) -> None:
         schema = pa.schema({name: pa.from_numpy_dtype(x) for name, x in types.items()}, metadata)
         with ParquetWriter(file, schema, write_page_checksum=True) as writer:
             end = 0
-            for run in conform(table, binning.columns).runs(places):
+            conformed: Any = conform(cast(Table, table), binning.columns)
+            for run in conformed.runs(places):
                 first, end = end, end + sum(piece.n_rows for piece in run)
                 codes = pool.map(partial(codes_of, binning, run), places)
                 rest = (values[first:end] for values in vectors.values())
