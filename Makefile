@@ -5,7 +5,7 @@ INSTALLED := $(VENV)/.installed
 BUILD_REQUIRES := import tomllib; \
 	print(*tomllib.load(open("pyproject.toml", "rb"))["build-system"]["requires"], sep="\n")
 
-.PHONY: demo test lint build clean cuda test-gpu bench-gpu
+.PHONY: demo test docs lint build clean cuda test-gpu bench-gpu
 
 # Train on generated data, and show that every backend gives the reference's bytes.
 demo: build
@@ -14,6 +14,11 @@ demo: build
 # The gate and all other tests. `make test ARGS=tests/test_params.py` runs some.
 test: build
 	$(BIN)/python -m pytest -n auto $(ARGS)
+
+# The site, in build/site. A broken link or a failing example of the guide fails the build.
+docs: build
+	$(BIN)/python -m tools.docs.parameters
+	$(BIN)/python -m mkdocs build --strict
 
 # CuPy and NVRTC. With them `make test` also compiles the CUDA kernels, which needs no card.
 cuda: $(VENV)/.cuda
@@ -55,7 +60,7 @@ $(INSTALLED): pyproject.toml
 	@$(PYTHON) -m venv $(VENV)
 	@$(BIN)/python -c '$(BUILD_REQUIRES)' > $(VENV)/build-requirements.txt
 	@$(BIN)/pip install --quiet --disable-pip-version-check -r $(VENV)/build-requirements.txt
-	@$(BIN)/pip install --quiet --disable-pip-version-check --no-build-isolation -e '.[test,dev]'
+	@$(BIN)/pip install --quiet --disable-pip-version-check --no-build-isolation -e '.[test,dev,docs]'
 	@touch $@
 
 $(VENV)/.cuda: $(INSTALLED)

@@ -61,77 +61,124 @@ def objective_name(value: Any) -> str:
 
 @dataclass(frozen=True)
 class Params:
-    """Checked settings. `docs/parameters.md` explains them."""
+    """Checked settings. `make docs` writes the tables of `docs/parameters.md` from these fields."""
 
     objective: str = setting("objective.name", "mse", objective_name)
+    """The loss."""
     function: Callable[[Any, Any], Any] | None = None  # the one behind `custom`
     huber_delta: float = setting(
         "objective.huber_delta", 1.0, number(lambda x: 0.0 < x < math.inf, "above 0")
     )
+    """The error at which `huber` turns from squared to absolute."""
     quantile_alpha: tuple[float, ...] = setting("objective.quantile_alpha", (0.5,), alpha_list)
+    """The quantile that `quantile` predicts. Several give one column each, which never cross."""
     tweedie_power: float = setting(
         "objective.tweedie_power", 1.5, number(lambda x: 1.0 < x < 2.0, "above 1 and below 2")
     )
+    """The variance of a `tweedie` label grows as its mean to this power."""
     classes: tuple[Category, ...] | None = setting("objective.classes", None, class_list)
+    """The classes of `logloss` or `softmax`, in order. `None` takes them from `y`."""
     top_ranks: int = setting("objective.top_ranks", 32, integer(1, limits.QUERY_ROWS))
+    """`lambdarank` learns from the pairs that have a row in so many first ranks of their query."""
 
     n_iters: int = setting("booster.n_iters", 100, integer(1, limits.TREES))
+    """The rounds to add, one tree each, or one for each class, target or quantile."""
     learning_rate: float = setting(
         "booster.learning_rate",
         0.05,
         number(lambda x: 0.0 < x <= limits.RATE, f"above 0 and at most {limits.RATE:g}"),
     )
+    """The factor on each tree's leaves."""
     random_seed: int = setting("booster.random_seed", 0, integer(0, 2**64 - 1))
+    """Seeds the sampling of rows and features."""
     early_stopping_rounds: int = setting(
         "booster.early_stopping_rounds", 0, integer(0, limits.TREES)
     )
+    """Stop after this many rounds without improvement in the first metric of the last `eval_set`; 0
+    is off."""
     metrics: tuple[Metric, ...] | None = setting("booster.metrics", None, metric_list)
+    """The metrics of each `eval_set`: a name, a function, or a list of those. `None` is the
+    objective's own."""
     dart_drop_rate: float = setting(
         "booster.dart_drop_rate", 0.0, number(lambda x: 0.0 <= x <= 1.0, "from 0 to 1")
     )
+    """The chance that an earlier round is left out while a new one grows; 0 is off."""
     dart_skip_rate: float = setting(
         "booster.dart_skip_rate", 0.5, number(lambda x: 0.0 <= x < 1.0, "of 0 or more and below 1")
     )
+    """The chance that a round of DART drops nothing."""
 
     grower: str = setting(
         "tree.grower",
         "depthwise",
         choice("depthwise", "leafwise", "oblivious", elsewhere=synonyms.GROWERS),
     )
+    """Which nodes are split next."""
     splitter: str = setting("tree.splitter", "histogram", choice("histogram", "exact", "random"))
+    """Thresholds are a column's cuts, the midpoints of a node's distinct values, or one drawn cut
+    for each column and node."""
     vector_leaves: bool = setting("tree.vector_leaves", False, flag)
+    """One tree a round for all classes, targets or quantiles."""
     max_depth: int | None = setting("tree.max_depth", None, integer(1, limits.DEPTH))
+    """The most splits from the root to a leaf. `None` is 6, or 64 under `leafwise`. Under
+    `oblivious` the limit is 16."""
     max_leaves: int | None = setting("tree.max_leaves", None, integer(2, limits.ROWS))
+    """The most leaves in a tree. `None` is 31 under `leafwise`, and otherwise no limit."""
     min_data_in_leaf: int = setting("tree.min_data_in_leaf", 20, integer(1, limits.ROWS))
+    """The fewest rows on each side of a split."""
     min_child_hess: float = setting("tree.min_child_hess", 0.001, at_least_zero)
+    """The least `H` on each side of a split."""
     min_gain_to_split: float = setting("tree.min_gain_to_split", 0.0, at_least_zero)
+    """A split's gain must be above this."""
     lambda_l1: float = setting("tree.lambda_l1", 0.0, at_least_zero)
+    """The L1 penalty on leaves."""
     lambda_l2: float = setting("tree.lambda_l2", 1.0, at_least_zero)
+    """The L2 penalty `λ` on leaves."""
     max_delta_step: float | None = setting(
         "tree.max_delta_step", None, number(lambda x: x >= 0.0, "above 0, or 0 for no limit")
     )
+    """The largest leaf, before shrinkage. `None` is 4 under a log or logit link and `lambdarank`,
+    and otherwise no limit."""
     feature_fraction: float = setting("tree.feature_fraction", 1.0, fraction)
+    """The share of the columns that each tree may split on, at least one."""
     node_feature_fraction: float = setting("tree.node_feature_fraction", 1.0, fraction)
+    """The share of its tree's columns that each node tries, at least one."""
     interaction_constraints: tuple[tuple[int | str, ...], ...] | None = setting(
         "tree.interaction_constraints", None, column_groups
     )
+    """All splits on a path from the root use columns of one group."""
     monotone_constraints: list[int] | dict[int | str, int] | None = setting(
         "tree.monotone_constraints", None, directions
     )
+    """Predictions never fall (1) or never rise (−1) with a column: `[1, 0, -1]`, `{0: 1}` or
+    `{"f2": -1}`."""
     min_data_per_category: int | None = setting(
         "tree.min_data_per_category", None, integer(1, limits.ROWS)
     )
+    """A category with fewer rows in a node counts as missing there. `None` is 3, or
+    `tree.min_data_in_leaf` if that is less."""
     category_penalty: float = setting("tree.category_penalty", 0.75, at_least_zero)
+    """The toll that a set split pays for each category beyond two, in units of the gradients'
+    noise."""
 
     sampler: str = setting("sampler.name", "bernoulli", choice("bernoulli", "fisher_yates", "goss"))
+    """Each row is drawn independently, a fixed number are (at least one), or rows are chosen by
+    their gradients."""
     subsample: float = setting("sampler.subsample", 1.0, fraction)
+    """The share of the rows from which each tree is grown."""
     top_rate: float = setting("sampler.top_rate", 0.2, fraction)
+    """The share of the rows that `goss` keeps for their large gradients."""
     other_rate: float = setting("sampler.other_rate", 0.1, fraction)
+    """The share of the rows that `goss` draws to stand for the others."""
 
     max_bin: int = setting("bins.max_bin", 255, integer(2, limits.BINS))
+    """The most bins in a column, besides the one for missing values."""
     cuts: dict[int | str, list[float]] | None = setting("bins.cuts", None, cut_lists)
+    """Your own cuts for some columns, by position or name: fewer than `bins.max_bin`, and rounded
+    to the column's precision."""
 
     categorical: tuple[int | str, ...] | None = setting("data.categorical", None, column_list)
+    """The columns to split as categories, besides a data frame's own."""
 
     @property
     def sampled_share(self) -> float:

@@ -4,45 +4,58 @@ import re
 
 import pytest
 
-from bonsai.reference import limits
+from bonsai.reference import limits, synonyms
 from bonsai.reference.params import FIELDS, read_setting
+from tools.docs import pages, parameters
 
 from .support import ROOT
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-
-
-def examples(page):
-    return re.findall(r"^```python\n(.*?)^```$", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
+PAGES = {
+    str(path.relative_to(ROOT)): path.read_text("utf-8")
+    for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+}
 
 
 def table_rows(name):
-    lines = (ROOT / "docs" / name).read_text("utf-8").splitlines()
+    lines = PAGES[f"docs/{name}"].splitlines()
     return [[cell.strip(" `") for cell in line.split("|")[1:-1]] for line in lines if "| `" in line]
 
 
-@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
-def test_the_examples_run(page, tmp_path, monkeypatch):
+@pytest.mark.parametrize("name", [name for name in PAGES if pages.examples(PAGES[name])])
+def test_the_examples_run(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    exec(
-        compile("\n".join(examples(page)), f"examples of {page.name}", "exec"),
-        {"__name__": "__main__"},
-    )
+    pages.run_examples(PAGES[name], name)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_to_files(page):
-    targets = re.findall(r"\]\(([\w./-]+)(?:#[\w-]+)?\)", page.read_text("utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+@pytest.mark.parametrize("name", PAGES)
+def test_links_lead_to_files(name):
+    targets = re.findall(r"\]\((?!figures/)([\w./-]+)(?:#[\w-]+)?\)", PAGES[name])
+    assert [target for target in targets if not ((ROOT / name).parent / target).exists()] == []
 
 
-def test_every_parameter_is_listed_with_its_default_and_range():
+def test_the_guide_quotes_the_reference_by_name():
+    guide = "".join(page for name, page in PAGES.items() if name.startswith("docs/guide/"))
+    filled = pages.rewritten(guide, "source", pages.listings)
+    assert 'gain.py: Newton.step"\ndef step(self, sums: Sums)' in filled
+    with pytest.raises(AttributeError, match="stride"):
+        pages.listings("gain.Newton.stride")
+
+
+def test_the_tables_of_parameters_are_those_of_the_code():
+    page = PAGES["docs/parameters.md"]
+    assert page == parameters.with_tables(page), "run `python -m tools.docs.parameters`"
     rows = table_rows("parameters.md")
     assert [row[0] for row in rows] == list(FIELDS)
-    for key, default, values, _ in rows:
+    for key, default, _, _ in rows:
         assert read_setting(key, None if default == "None" else default) == FIELDS[key].default
-        with pytest.raises(ValueError, match=f"{re.escape(values)}$"):
-            read_setting(key, object())
+
+
+def test_the_names_of_other_libraries_are_those_that_errors_suggest():
+    rows = [row for row in table_rows("moving.md") if row[0] in FIELDS]
+    assert len(rows) > 15
+    for key, *theirs in rows:
+        for name in filter(None, theirs):
+            assert key.endswith(f".{name}") or synonyms.KEYS[name] == key
 
 
 def test_the_stated_limits_are_the_real_ones():

@@ -1,1 +1,1 @@
-"""What `setup.py`, the `Makefile` and `conftest.py` share. None of it is installed."""
+"""What the build, the tests and the documentation site need. None of it is installed."""

@@ -84,5 +84,5 @@ def range_of(key: str) -> str:
     try:
         FIELDS[key].metadata["read"](object())
     except ValueError as refusal:
-        return str(refusal).removeprefix("must be ")
+        return str(refusal).removeprefix("must ").removeprefix("be ")
     return "any value"
