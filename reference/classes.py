@@ -60,6 +60,12 @@ def class_numbers(labels: list[Any], classes: tuple[Category, ...]) -> list[floa
         ) from None
 
 
+def check_offset(offset: Any, objective: str) -> None:
+    """An offset is one number a row, and only the differences between classes count."""
+    if offset is not None and objective == "softmax":
+        raise ValueError("offset has no effect on softmax, since it would raise all classes alike")
+
+
 def check_count(objective: Objective) -> None:
     """An objective must suit the number of its classes, quantiles and targets."""
     n_classes = len(objective.classes)

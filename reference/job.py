@@ -7,7 +7,7 @@ from typing import Any, Generic, Protocol, Self, TypeVar
 
 from bonsai.reference import limits
 from bonsai.reference.cells import is_sequence
-from bonsai.reference.classes import CLASSIFIERS, check_count, numbered
+from bonsai.reference.classes import CLASSIFIERS, check_count, check_offset, numbered
 from bonsai.reference.data import EvalSet, count_targets, target_names
 from bonsai.reference.forest import Column, Forest, Objective
 from bonsai.reference.model import BaseModel
@@ -66,8 +66,7 @@ def prepare(
     """Check everything before any work is done. `read` puts the data in the backend's form."""
     params = parse_params(given_params)
     check_use(given.group, params.objective)
-    if given.offset is not None and params.objective == "softmax":
-        raise ValueError("offset has no effect on softmax, since it would raise all classes alike")
+    check_offset(given.offset, params.objective)
     init = None if init_model is None else forest_of(init_model)
     y, objective = numbered(given.y, objective_of(params, init, given.y))
     if init is not None and objective != init.objective:
@@ -151,8 +150,7 @@ def training_columns(params: Params, table: AnyTable, init: Forest | None) -> tu
 def read_evaluation(read: Reader[D], given: EvalSet, plan: Plan) -> D:
     """A set to measure the model on."""
     check_use(given.group, plan.objective.name)
-    if given.offset is not None and plan.objective.name == "softmax":
-        raise ValueError("offset has no effect on softmax")
+    check_offset(given.offset, plan.objective.name)
     y, objective = numbered(given.y, plan.objective)
     if objective != plan.objective:
         raise ValueError("y holds text, but the labels were numbers in training")

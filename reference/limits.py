@@ -21,7 +21,5 @@ FILE_BYTES: Final = 2**30
 LABEL: Final = 1e130
 LEAF: Final = 1e131
 WEIGHT: Final = 1e20
-LEAST_WEIGHT: Final = (
-    1e-100  # a smaller positive weight counts as this, so that no sum of them is 0
-)
+LEAST_WEIGHT: Final = 1e-100  # a smaller positive one counts as this, so that no sum is 0
 RATE: Final = 2.0

@@ -3,6 +3,7 @@
 import os
 from typing import Any
 
+from bonsai.reference.classes import check_offset
 from bonsai.reference.dump import dump
 from bonsai.reference.forest import Category, Forest
 from bonsai.reference.model_file import encode, write_atomically
@@ -55,8 +56,7 @@ class BaseModel:
         write_atomically(path, self.to_bytes())
 
     def check_offset(self, offset: Any) -> None:
-        if offset is not None and self.forest.objective.name == "softmax":
-            raise ValueError("offset has no effect on softmax")
+        check_offset(offset, self.forest.objective.name)
 
     def rounds_to_use(self, n_iters: int | None) -> int:
         """The checked `n_iters` of a prediction."""

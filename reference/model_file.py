@@ -7,15 +7,13 @@ import hashlib
 import json
 import math
 import os
-import secrets
-import shutil
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, BinaryIO, Final, get_args
+from typing import Any, Final, get_args
 
 from bonsai.reference import limits
+from bonsai.reference.atomic import replacing
 from bonsai.reference.cells import as_category
 from bonsai.reference.classes import CLASSIFIERS, check_count
 from bonsai.reference.forest import (
@@ -307,31 +305,7 @@ def check_size(size: int) -> None:
 
 
 def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
+    """Replace a file by a model's bytes, if they could be loaded again."""
     check_size(len(content))
     with replacing(path) as file:
         file.write(content)
-
-
-@contextmanager
-def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
-    """Write beside the file and rename, so that a kill leaves the old file or the new one."""
-    if Path(path).exists() and not Path(path).is_file():
-        with Path(path).open("wb") as file:  # a pipe or a device must not be replaced
-            yield file
-        return
-    target = Path(path).resolve()
-    scratch = target.with_name(f".bonsai-{secrets.token_hex(8)}.tmp")
-    try:
-        with scratch.open("xb") as file:
-            if target.exists():
-                shutil.copymode(target, scratch)
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        scratch.replace(target)
-    except OSError as problem:
-        if problem.filename not in (None, os.fspath(scratch)):
-            raise
-        raise OSError(problem.errno, problem.strerror, os.fspath(path)) from None
-    finally:
-        scratch.unlink(missing_ok=True)

@@ -14,6 +14,7 @@ from bonsai.reference.parsing import suggestion, to_integer
 LEAST_CATEGORY_ROWS: Final = 3
 DEPTH: Final = 6  # by default, unless the grower is leafwise
 LEAVES: Final = 31  # by default, if it is
+LINKED_STEP: Final = 4.0  # the largest leaf by default, where scores are logarithms or log-odds
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,8 @@ def make_plan(params: Params, objective: Objective, columns: tuple[Column, ...])
         )
     step = params.max_delta_step
     if step is None:
-        step = 4.0 if params.objective in (*CLASSIFIERS, *LOG_LINKED, "lambdarank") else 0.0
+        is_linked = params.objective in (*CLASSIFIERS, *LOG_LINKED, "lambdarank")
+        step = LINKED_STEP if is_linked else 0.0
     max_step = min(step, limits.LEAF) if step > 0.0 else limits.LEAF
     directions, cuts = directions_of(params, columns), given_cuts(params, columns)
     for index, column in enumerate(columns):

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from bonsai import reference
 from bonsai.reference import limits, synonyms
 from bonsai.reference.params import FIELDS, read_setting
 from tools.docs import pages, parameters
@@ -56,6 +57,11 @@ def test_the_names_of_other_libraries_are_those_that_errors_suggest():
     for key, *theirs in rows:
         for name in filter(None, theirs):
             assert key.endswith(f".{name}") or synonyms.KEYS[name] == key
+
+
+def test_the_reading_order_has_every_module_of_the_reference_once():
+    modules = [path.stem for path in ROOT.glob("reference/[!_]*.py")]
+    assert sorted(re.findall(r"`(\w+)`", reference.__doc__)) == sorted(modules)
 
 
 def test_the_stated_limits_are_the_real_ones():

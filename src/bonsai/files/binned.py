@@ -24,11 +24,11 @@ from bonsai.fast.targets import named
 from bonsai.files.chain import check_stamp, stamp_of
 from bonsai.files.parquet import DATASET_KEY
 from bonsai.files.source import open_bytes
+from bonsai.reference.atomic import replacing
 from bonsai.reference.cells import as_category
 from bonsai.reference.data import EvalSet, check_rows_remain, target_names
 from bonsai.reference.forest import Column
 from bonsai.reference.job import training_columns
-from bonsai.reference.model_file import replacing
 from bonsai.reference.params import Params
 from bonsai.reference.plan import given_cuts
 from bonsai.reference.schema import Field, conform, with_categories
