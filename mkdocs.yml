@@ -23,6 +23,7 @@ plugins:
           paths: [src]
           options:
             allow_inspection: false
+            filters: ["!^_"]
             heading_level: 3
             members_order: source
             separate_signature: true
@@ -66,6 +67,7 @@ nav:
       - Data:
           - tables.md
           - data-files.md
+          - sparse.md
           - categories.md
       - Models:
           - trees.md
@@ -82,6 +84,8 @@ nav:
           - serving.md
           - export-and-import.md
       - Scaling:
+          - large-data.md
+          - dask.md
           - cuda.md
   - Reference:
       - parameters.md

@@ -35,7 +35,9 @@ def as_svg(name: str, variables: dict[str, Any]) -> str:
 
 
 def eight_rows(figure: Figure, X: Floats, y: Floats, model: Model) -> None:
-    ax, grid = figure.subplots(), np.linspace(0, 4, 801)
+    left, ax = figure.subplots(1, 2)
+    plot.tree(model, ax=left)
+    grid = np.linspace(0, 4, 801)
     for n_iters, label, colour in (
         (0, "base score", FAINT),
         (1, "1 tree", UP),
@@ -43,7 +45,7 @@ def eight_rows(figure: Figure, X: Floats, y: Floats, model: Model) -> None:
     ):
         ax.plot(grid, model.predict(grid[:, None], n_iters=n_iters), color=colour, label=label)
     ax.plot(X, y, "o", color=INK)
-    finished(ax, "Each tree moves the prediction part of the way", "x", "y").legend()
+    finished(ax, "The prediction", "x", "y").legend()
 
 
 def four_deliveries(figure: Figure, X: Floats, y: Floats, model: Model) -> None:
@@ -103,7 +105,7 @@ def scan(figure: Figure, X: Floats, y: Floats, gains: list[float]) -> None:
 def three_growers(figure: Figure, models: dict[str, Model]) -> None:
     for ax, (name, model) in zip(figure.subplots(1, 3, sharey=True), models.items(), strict=True):
         draw_branch(ax, model.forest.trees[0], 0, 0)
-        ax.set_title(name, fontweight="bold")
+        ax.set_title(name, fontweight="bold", pad=14)
         ax.set_axis_off()
 
 
