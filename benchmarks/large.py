@@ -71,7 +71,7 @@ class Contest:
 
     def cap(self) -> None:
         """The cap is on private memory, so mapped files do not count, as under a container's."""
-        path = self.write("wide.parquet", 2)
+        path = self.write("wide.parquet", 3)
         size, params = path.stat().st_size, json.dumps(self.ours | {"booster.n_iters": 5})
         command = [sys.executable, "-c", CAPPED, str(size // 4), params, str(path)]
         lean = {"ARROW_DEFAULT_MEMORY_POOL": "system", "OPENBLAS_NUM_THREADS": "1"}
