@@ -34,28 +34,26 @@ cdef class SetFinder:
         cdef int leader = self.leader(tallies, bud) if self.form.width > 1 else 0
         cdef Newton newton = bud.searches[leader].newton
         cdef Rank* ranks = self.ranks + worker * 2 * self.room
-        cdef Sums sums, missing = Sums(0, 0, 0)
+        cdef Form form = self.form
+        cdef const i64* tally
         cdef Split found
         cdef i64 i, n_ranked = 0
-        cdef double ceiling = 0.0
         for i in range(tallies.n):
-            sums = sums_in(tallies.first + i * self.form.stride, self.form, leader)
-            if self.is_ranked(tallies.first + i * self.form.stride):
-                ranks[n_ranked] = Rank(ratio_of(newton, sums), i)
-                ceiling += score_alone(newton, sums)
-                n_ranked += 1
-            else:
-                missing = sums_plus(missing, sums)
-        cdef i64 n_groups = n_ranked + (missing.count > 0)
-        if missing.count:
-            ceiling += score_alone(newton, missing)
-        # No two sides score more than all groups would apart, so most rankings need not be made.
-        ceiling = ceiling * (1.0 + 2.0**-30) + UNDERFLOW - bud.score
-        if hearing.n_buds > 1 or self.form.width > 1:
-            ceiling = INFINITY
-        if n_groups < 2 or after_toll(ceiling, self.tolls[leader], n_groups) < best.gain:
+            ranks[n_ranked].place = i
+            n_ranked += self.is_ranked(tallies.first + i * form.stride)
+        cdef i64 n_groups = n_ranked + (n_ranked < tallies.n)
+        cdef double toll = -after_toll(0.0, self.tolls[leader], n_groups)
+        cdef double wanted = (best.gain + toll + bud.score) * (1.0 - 2.0**-30) - UNDERFLOW
+        if n_groups < 2 or (
+            hearing.n_buds == 1
+            and form.width == 1
+            and not may_score(bud.searches, <const Tally*>tallies.first, ranks, n_ranked, wanted)
+        ):
             return
 
+        for i in range(n_ranked):
+            tally = tallies.first + ranks[i].place * form.stride
+            ranks[i].ratio = ratio_of(newton, sums_in(tally, form, leader))
         ranks = sort_ranks(ranks, ranks + self.room, n_ranked, self.ends + worker * 2 * self.room)
         for i in range(n_ranked):
             self.judge.desks[worker].steps[i] = tallies.first + ranks[i].place * self.form.stride
@@ -71,7 +69,7 @@ cdef class SetFinder:
             self.note_set(tallies, ranks, n_low, self.sets + best.set_start, worker)
 
     cdef inline bint is_ranked(self, const i64* tally) noexcept nogil:
-        return code_in(tally, self.form) != 0 and count_in(tally, self.form) >= self.least_rows
+        return (code_in(tally, self.form) != 0) & (count_in(tally, self.form) >= self.least_rows)
 
     cdef int leader(self, Tallies tallies, const Bud* bud) noexcept nogil:
         """The first output of the greatest `promise`."""
@@ -101,9 +99,3 @@ cdef class SetFinder:
         for i in range(tallies.n):
             codes[0] = code_in(tallies.first + i * self.form.stride, self.form) - 1
             codes += marks[i]
-
-
-cdef inline double score_alone(Newton newton, Sums sums) noexcept nogil:
-    """G² / H. Without curvature it is infinite or NaN, and either lets the ranking go ahead."""
-    cdef double gradient = to_float(sums.gradient) * newton.gradient_unit
-    return gradient * (gradient / hessian_sum(newton, sums))

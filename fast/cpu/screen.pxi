@@ -13,13 +13,16 @@ cdef inline bint within_range(double x) noexcept nogil:
     return 1.0 / SCREEN_RANGE < x < SCREEN_RANGE
 
 
-cdef inline bint can_screen(const Search* search) noexcept nogil:
+cdef inline bint has_moderate_units(Newton newton) noexcept nogil:
     return (
-        search.node.count <= PACKED_ROWS
-        and within_range(search.newton.gradient_unit)
-        and within_range(search.newton.hessian_unit)
-        and (search.newton.l2 == 0.0 or within_range(search.newton.l2 / search.newton.hessian_unit))
+        within_range(newton.gradient_unit)
+        and within_range(newton.hessian_unit)
+        and (newton.l2 == 0.0 or within_range(newton.l2 / newton.hessian_unit))
     )
+
+
+cdef inline bint can_screen(const Search* search) noexcept nogil:
+    return search.node.count <= PACKED_ROWS and has_moderate_units(search.newton)
 
 
 cdef inline double scale_of(const Search* search, int cell_words) noexcept nogil:
