@@ -31,7 +31,7 @@ class Reader:
         self, card: Card, table: Table, columns: Sequence[Column], n_threads: int | None
     ) -> None:
         self.card = card
-        self.table = table
+        self.table = table = table.at_hand()
         self.n_threads = n_threads
         self.dtype = table.dtype
         self.narrow = card.copy_of("u8", np.array([c.precision == "float32" for c in columns]))
