@@ -60,6 +60,7 @@ def mypyc_backend() -> list[Extension]:
     compiled.mkdir(parents=True)
     for package in (stage, stage / "fast", compiled):
         (package / "__init__.py").touch()
+    (stage / "__init__.py").write_text("__version__: str\n")  # all that the reference takes from it
     sources = [str(shutil.copy2(f"reference/{name}.py", compiled)) for name in ALGORITHM]
     options = ["--config-file=", "--cache-dir=build/mypyc-cache"]
     extensions = mypycify(
