@@ -48,7 +48,7 @@ class Examples:
     table: Table
     labels: Floats  # with several targets, a row for each target
     weights: Floats | None
-    offsets: Floats | None
+    offsets: Floats | None  # the CPU backend also takes a row for each output
     cache: Cache = field(default_factory=Cache)  # shared by all that came from one `Loaded`
     queries: Rows | None = None  # each row's, if they are to be ranked
 

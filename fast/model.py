@@ -32,11 +32,21 @@ from bonsai.reference.schema import conform
 
 
 class Model(BaseModel):
-    """A trained model. It predicts by the backend that trained it, and threads may share it."""
+    """A trained model. It predicts by the backend that trained it, and threads may share it.
 
-    def __init__(self, forest: Forest, eval_history: History, backend: str = "auto") -> None:
+    `chosen` is what `bonsai.auto.train` decided. Like `eval_history`, it is not in the model file.
+    """
+
+    def __init__(
+        self,
+        forest: Forest,
+        eval_history: History,
+        backend: str = "auto",
+        chosen: dict[str, Any] | None = None,
+    ) -> None:
         super().__init__(forest, eval_history)
         self.backend = backend
+        self.chosen = chosen or {}
 
     @cached_property
     def predictor(self) -> Predictor:
@@ -206,7 +216,7 @@ class Model(BaseModel):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds the model file, so it opens on any machine and in any later release."""
-        return from_bytes, (self.to_bytes(), self.eval_history)
+        return from_bytes, (self.to_bytes(), self.eval_history), {"chosen": self.chosen}
 
 
 def from_bytes(content: bytes, eval_history: History) -> Model:

@@ -20,8 +20,9 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import bonsai
 from bonsai import BonsaiClassifier, BonsaiRegressor, auto
+from bonsai.auto.members import RECIPES
 from bonsai.estimators.arguments import checked_features, threads_of
-from bonsai.reference.params import Params
+from bonsai.reference.params import FIELDS, Params
 
 from .support import run_python
 
@@ -55,6 +56,8 @@ def test_the_signature_has_every_parameter_with_its_default(kind, own):
     expected = {spec.name: spec.default for spec in fields(Params) if spec.metadata}
     expected["random_state"] = expected.pop("random_seed")
     (expected["quantile_alpha"],) = expected["quantile_alpha"]
+    expected |= {FIELDS[key].name: None for recipe in RECIPES.values() for key in recipe}
+    expected["vector_leaves"] = None
     expected |= {"n_iters": "auto", "n_jobs": None, "backend": "auto", **own}
     assert {p.name: p.default for p in inspect.signature(kind).parameters.values()} == expected
 

@@ -72,7 +72,8 @@ def train_with_intervals(
         warnings.filterwarnings("ignore", "no tree found a split")  # equal widths are no fault
         judged, errors = held_out_errors(refit, counted, checked.random_seed, where)
         intervals = calibrated(judged, errors, checked, where)
-    return fast.Model(replace(model.forest, intervals=intervals), model.eval_history, model.backend)
+    forest = replace(model.forest, intervals=intervals)
+    return fast.Model(forest, model.eval_history, model.backend, model.chosen)
 
 
 def check_task(params: Params, y: Any, init_model: Any) -> None:

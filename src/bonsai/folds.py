@@ -47,12 +47,6 @@ def holdout(
     return split_by(is_held)
 
 
-def group_holdout(groups: NDArray[Any], fraction: float, seed: int = 0) -> Split:
-    """`holdout`, of whole groups."""
-    names, group_of = np.unique(groups, return_inverse=True)
-    return split_by(np.isin(group_of, holdout(len(names), fraction, seed)[1]))
-
-
 def row_folds(
     n_rows: int, n_folds: int, seed: int = 0, classes: NDArray[Any] | None = None
 ) -> list[Split]:

@@ -84,8 +84,12 @@ def report(model: fast.Model, n_rows: int, has_valid: bool, as_json: bool) -> No
         "features": len(model.feature_names),
         "rounds": model.n_iters,
     }
-    for name, curves in model.eval_history.items():
-        for metric, curve in curves.items():
-            key = f"{name if has_valid else 'held_out'}.{metric}"
-            facts[key] = curve[min(model.n_iters, len(curve)) - 1]
+    if model.chosen:
+        facts["members"] = {name: one["weight"] for name, one in model.chosen["members"].items()}
+    if has_valid:
+        for name, curves in model.eval_history.items():
+            for metric, curve in curves.items():
+                facts[f"{name}.{metric}"] = curve[min(model.n_iters, len(curve)) - 1]
+    elif model.chosen:
+        facts |= {f"held_out.{metric}": x for metric, x in model.chosen["metrics"].items()}
     show(facts, as_json)

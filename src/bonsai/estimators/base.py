@@ -33,9 +33,19 @@ class Task:
     attributes: dict[str, Any] = field(default_factory=dict)  # to set once the fit has succeeded
 
 
+def is_given(key: str, value: Any) -> bool:
+    """Whether a parameter differs from what the estimators have by default."""
+    if getattr(BonsaiEstimator, FIELDS[key].name, ...) is None:
+        return value is not None
+    return bool(read_setting(key, value) != FIELDS[key].default)
+
+
 @dataclass(kw_only=True, eq=False, repr=False)
 class BonsaiEstimator(BaseEstimator, ABC):
-    """Each field of `Params` is a parameter of the same name, but for the seed."""
+    """Each field of `Params` is a parameter of the same name, but for the seed.
+
+    Those that `auto` chooses are None until the user gives them.
+    """
 
     objective: str | Callable[[Any, Any], Any] = Params.objective
     huber_delta: float = Params.huber_delta
@@ -45,25 +55,25 @@ class BonsaiEstimator(BaseEstimator, ABC):
     top_ranks: int = Params.top_ranks
 
     n_iters: int | Literal["auto"] = "auto"
-    learning_rate: float = Params.learning_rate
+    learning_rate: float | None = None
     early_stopping_rounds: int = Params.early_stopping_rounds
     metrics: Any = Params.metrics
     dart_drop_rate: float = Params.dart_drop_rate
     dart_skip_rate: float = Params.dart_skip_rate
 
-    grower: str = Params.grower
-    splitter: str = Params.splitter
-    vector_leaves: bool = Params.vector_leaves
+    grower: str | None = None
+    splitter: str | None = None
+    vector_leaves: bool | None = None
     max_depth: int | None = Params.max_depth
     max_leaves: int | None = Params.max_leaves
-    min_data_in_leaf: int = Params.min_data_in_leaf
+    min_data_in_leaf: int | None = None
     min_child_hess: float = Params.min_child_hess
     min_gain_to_split: float = Params.min_gain_to_split
     lambda_l1: float = Params.lambda_l1
-    lambda_l2: float = Params.lambda_l2
+    lambda_l2: float | None = None
     max_delta_step: float | None = Params.max_delta_step
     feature_fraction: float = Params.feature_fraction
-    node_feature_fraction: float = Params.node_feature_fraction
+    node_feature_fraction: float | None = None
     interaction_constraints: Sequence[Sequence[int | str]] | None = Params.interaction_constraints
     monotone_constraints: Sequence[int] | Mapping[Any, int] | None = Params.monotone_constraints
     min_data_per_category: int | None = Params.min_data_per_category
@@ -74,7 +84,7 @@ class BonsaiEstimator(BaseEstimator, ABC):
     top_rate: float = Params.top_rate
     other_rate: float = Params.other_rate
 
-    max_bin: int = Params.max_bin
+    max_bin: int | None = None
     cuts: Mapping[Any, Sequence[float]] | None = Params.cuts
     categorical: Sequence[int | str] | None = Params.categorical
 
@@ -91,12 +101,15 @@ class BonsaiEstimator(BaseEstimator, ABC):
         offset: Any = None,
         group: Any = None,
         eval_set: Any = None,
+        folds: Any = None,
         init_model: InitModel | None = None,
         callbacks: Iterable[Callback] = (),
         checkpoint: str | os.PathLike[str] | None = None,
         progress: bool | None = None,
     ) -> Self:
-        """Fit `model_`. The arguments are those of `bonsai.train`."""
+        """Fit `model_`. The arguments are those of `bonsai.auto.train`."""
+        if folds is not None and not self._is_auto():
+            raise ValueError('folds has no effect unless n_iters is "auto"')
         training = completed(EvalSet(checked_features(X, self), y, sample_weight, offset, group))
         has_targets = (
             self.__sklearn_tags__().target_tags.multi_output and count_targets(training.y) > 1
@@ -118,6 +131,7 @@ class BonsaiEstimator(BaseEstimator, ABC):
             progress=progress,
             backend=self.backend,
             n_threads=threads_of(self.n_jobs),
+            **({} if folds is None else {"folds": folds}),
         )
         self.n_iter_ = self.model_.n_iters
         self.n_features_in_ = len(self.model_.feature_names)
@@ -145,12 +159,12 @@ class BonsaiEstimator(BaseEstimator, ABC):
         return isinstance(self.n_iters, str) and self.n_iters == "auto"
 
     def _params(self, task: Task) -> dict[str, Any]:
-        """The parameters of `train`. Those at their defaults are left out, for `auto` to choose."""
+        """The parameters of `train`. Those that the user left alone are left out."""
         values = vars(self) | {"random_seed": seed_of(self.random_state)} | task.params
         given = {key: values[spec.name] for key, spec in FIELDS.items()}
         if self._is_auto():
             del given["booster.n_iters"]
-        return {k: v for k, v in given.items() if read_setting(k, v) != FIELDS[k].default}
+        return {key: value for key, value in given.items() if is_given(key, value)}
 
     def _features(self, X: Any) -> Any:
         """`X` at prediction. The model itself matches the columns of a frame, by name."""

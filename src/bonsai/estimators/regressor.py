@@ -25,8 +25,8 @@ class BonsaiRegressor(RegressorMixin, BonsaiEstimator):
     """Gradient-boosted trees that predict a number.
 
     It has each parameter of `bonsai.train` under its last name, such as `max_depth`, and
-    `objective`, `sampler`, `random_state`, `n_jobs` and `backend`. Left at `"auto"`, `n_iters` is
-    chosen by early stopping. Given a number, the fit is that of `bonsai.train`. With
+    `objective`, `sampler`, `random_state`, `n_jobs` and `backend`. With `n_iters="auto"` the data
+    chooses all that is left at None. Given a number, the fit is that of `bonsai.train`. With
     `intervals=True` it also calibrates `predict_interval`, which takes up to ten more fits.
 
     Attributes:

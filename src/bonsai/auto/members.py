@@ -1,0 +1,150 @@
+"""The kinds of tree that are tried. They err in different ways, so a blend beats each of them."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any, Final, Self
+
+from bonsai.fast.data import Examples
+from bonsai.reference import limits
+from bonsai.reference.job import Job
+from bonsai.reference.params import Params
+from bonsai.reference.plan import LEAST_CATEGORY_ROWS
+from bonsai.reference.sampling import WORD
+
+Settings = dict[str, Any]
+
+RATE: Final = "booster.learning_rate"
+ROUNDS: Final = "booster.n_iters"
+SHAPE: Final = ("tree.grower", "tree.max_depth", "tree.max_leaves")
+
+RECIPES: Final[dict[str, Settings]] = {
+    # Sharp edges, and interactions in a small part of the table.
+    "leafwise": {
+        RATE: 0.12,
+        "tree.grower": "leafwise",
+        "tree.max_leaves": 40,
+        "tree.min_data_in_leaf": 10,
+        "tree.lambda_l2": 3.0,
+        "tree.node_feature_fraction": 0.4,
+    },
+    # Smooth surfaces, since every tree cuts somewhere else.
+    "random": {
+        RATE: 0.12,
+        "tree.splitter": "random",
+        "tree.max_depth": 8,
+        "tree.min_data_in_leaf": 2,
+        "bins.max_bin": 64,
+    },
+    # Effects that hold throughout the table.
+    "oblivious": {
+        RATE: 0.15,
+        "tree.grower": "oblivious",
+        "tree.max_depth": 6,
+        "tree.min_data_in_leaf": 1,
+        "tree.lambda_l2": 3.0,
+        "tree.node_feature_fraction": 0.3,
+        "bins.max_bin": 64,
+    },
+    # Effects that merely add up, under much noise.
+    "shallow": {
+        RATE: 0.2,
+        "tree.max_depth": 3,
+        "tree.min_data_in_leaf": 5,
+        "tree.lambda_l2": 3.0,
+        "tree.node_feature_fraction": 0.4,
+    },
+}
+
+LARGE_ROWS: Final = 200_000  # from here on, one member with more leaves is the best use of time
+MOST_LEAVES: Final = 255
+ROWS_A_BIN: Final = 64
+LEAST_LEAVES: Final = 10  # a small table gets a row minimum that leaves room for so many
+ENOUGH_ROUNDS: Final = 200  # a member that needs fewer is slowed down, which averages out noise
+MOST_SLOWING: Final = 3.0
+MOST_ROUNDS: Final = 2000
+LEAST_ROUNDS: Final = 100
+
+
+@dataclass(frozen=True)
+class Member:
+    """A kind of tree: what the user gave, and what is chosen for the rest."""
+
+    name: str
+    given: Settings
+    chosen: Settings
+
+    @property
+    def settings(self) -> Settings:
+        return self.given | self.chosen
+
+    def choosing(self, settings: Settings) -> Self:
+        return replace(self, chosen=self.chosen | settings)
+
+    def lasting(self, n_iters: float) -> Self:
+        """The member that goes as far as in so many rounds, in smaller steps if those are few."""
+        slowing = min(max(ENOUGH_ROUNDS / max(n_iters, 1.0), 1.0), MOST_SLOWING)
+        most = self.settings[ROUNDS]
+        if RATE in self.given or n_iters * slowing > most:
+            return self.choosing({ROUNDS: min(max(1, round(n_iters)), most)})
+        rate = self.chosen[RATE] / slowing
+        return self.choosing({RATE: rate, ROUNDS: max(1, round(n_iters * slowing))})
+
+
+def members_for(given: Settings, job: Job[Examples]) -> list[Member]:
+    """The members that the user's settings leave distinct."""
+    params, n_rows = job.plan.params, job.training.n_rows
+    names = list(RECIPES)
+    if params.dart_drop_rate or n_rows >= LARGE_ROWS:  # DART's rounds cannot be taken apart
+        names = ["leafwise"]
+    elif any(key in given for key in SHAPE):
+        names = ["leafwise"] if "tree.splitter" in given else ["leafwise", "random"]
+
+    members = []
+    for place, name in enumerate(names):
+        recipe = RECIPES[name] | suited(RECIPES[name], given, job)
+        chosen = {key: x for key, x in recipe.items() if is_open(key, given)}
+        chosen[ROUNDS] = most_rounds(given, job, len(names))
+        chosen["booster.random_seed"] = (params.random_seed + place) % WORD
+        members.append(Member(name, given, chosen))
+    return members
+
+
+def suited(recipe: Settings, given: Settings, job: Job[Examples]) -> Settings:
+    """What the table's size and the objective change in a recipe."""
+    params, n_rows = job.plan.params, job.training.n_rows
+    most_in_leaf = max(1, int(n_rows * params.sampled_share) // LEAST_LEAVES)
+    if "tree.min_data_in_leaf" in given:
+        most_in_leaf = params.min_data_in_leaf
+    settings: Settings = {
+        "tree.min_data_in_leaf": min(recipe["tree.min_data_in_leaf"], most_in_leaf),
+        # The same for all members, so that their trees give each category the same code.
+        "tree.min_data_per_category": min(LEAST_CATEGORY_ROWS, most_in_leaf),
+    }
+    if "bins.max_bin" in recipe:  # on a small table, scanning the bins takes most of the time
+        settings["bins.max_bin"] = min(
+            max(n_rows // ROWS_A_BIN, recipe["bins.max_bin"]), Params.max_bin
+        )
+    if n_rows >= LARGE_ROWS:
+        settings["tree.max_leaves"] = min(math.isqrt(n_rows) // 4, MOST_LEAVES)
+        settings["tree.min_data_in_leaf"] = Params.min_data_in_leaf
+    if params.objective == "softmax":
+        settings["tree.vector_leaves"] = True
+    return settings
+
+
+def is_open(key: str, given: Settings) -> bool:
+    """Whether the user has left a setting, and those that go with it, to be chosen."""
+    if key in SHAPE:
+        return not any(other in given for other in SHAPE)
+    if key == "bins.max_bin" and ("bins.cuts" in given or given.get("tree.splitter") == "exact"):
+        return False
+    return key not in given
+
+
+def most_rounds(given: Settings, job: Job[Examples], n_members: int) -> int:
+    """How long a member's trial may last."""
+    if ROUNDS in given:
+        return job.plan.params.n_iters
+    room = limits.TREES - (len(job.init.trees) if job.init else 0)
+    most = min(max(job.training.n_rows, LEAST_ROUNDS), MOST_ROUNDS)
+    return max(1, min(most, room // (n_members * job.plan.objective.n_outputs)))
