@@ -13,6 +13,7 @@ import bonsai
 from bonsai import auto
 from bonsai.auto.blend import blended
 from bonsai.auto.members import Member
+from bonsai.auto.pace import hurried, unhurried
 from bonsai.auto.weights import elected
 
 from .support import run_python
@@ -83,18 +84,21 @@ def test_rounds_are_dealt_in_evenly_at_their_weights():
     assert rates == [0.75, 0.25, 0.75, 0.75, 0.25, 0.75]
 
 
-def test_a_member_of_few_rounds_takes_smaller_steps_unless_the_rate_is_given():
-    member = Member("", {}, {RATE: 0.75, ROUNDS: 1000})
-    assert member.lasting(400).chosen == {RATE: 0.75, ROUNDS: 400}
-    assert member.lasting(100).chosen == {RATE: 0.375, ROUNDS: 200}
-    assert member.lasting(10).chosen == {RATE: 0.25, ROUNDS: 30}
-    assert Member("", {RATE: 0.75}, {ROUNDS: 1000}).lasting(10).chosen == {ROUNDS: 10}
+def test_the_final_fit_goes_as_far_as_the_trial_in_smaller_steps():
+    member = Member("", {}, {RATE: 0.5, ROUNDS: 2000})
+    assert hurried(member, 1).chosen[RATE] == 0.75
+    # A weight of a quarter buys 300 rounds, but no more than four for each of the trial's.
+    assert unhurried(member, 150, 0.25, 1).chosen == {RATE: 0.75 / 2, ROUNDS: 300}
+    assert unhurried(member, 10, 0.25, 1).chosen == {RATE: 0.75 / 4, ROUNDS: 40}
+    assert unhurried(member, 400, 0.25, 1).chosen == {RATE: 0.75, ROUNDS: 400}
+    fixed = Member("", {RATE: 0.5}, {ROUNDS: 2000})
+    assert (hurried(fixed, 1), unhurried(fixed, 10, 0.25, 1).chosen) == (fixed, {ROUNDS: 10})
 
 
 def test_an_eval_set_takes_the_place_of_the_folds(fits):
     (X, y), valid = noisy_line(400), noisy_line(200, seed=1)
     model = auto.train(QUICK | {"booster.metrics": "mae,rmse"}, X, y, eval_set=[(X, y), valid])
-    assert [fit["sample_weight"] for fit in fits] == [None] * 4
+    assert [fit["sample_weight"] for fit in fits] == [None] * 5
     curves = model.eval_history["valid_1"]
     assert curves["mae"][2] == pytest.approx(
         np.abs(model.predict(valid[0], n_iters=3) - valid[1]).mean()
@@ -190,7 +194,7 @@ def test_a_splitter_gives_the_folds(fits):
     bonsai.BonsaiRegressor(learning_rate=0.5, n_jobs=1).fit(X, y, folds=TimeSeriesSplit(2))
     trials = [rows_of(fit) for fit in fits if fit["eval_set"]]
     first, second = ([*range(30)], [*range(30, 60)]), ([*range(60)], [*range(60, 90)])
-    assert trials == [first] * 4 + [second] * 4
+    assert trials == [first] * 5 + [second] * 5
 
 
 def test_a_number_of_folds_holds_out_every_row_once(fits):

@@ -57,7 +57,6 @@ def test_the_signature_has_every_parameter_with_its_default(kind, own):
     expected["random_state"] = expected.pop("random_seed")
     (expected["quantile_alpha"],) = expected["quantile_alpha"]
     expected |= {FIELDS[key].name: None for recipe in RECIPES.values() for key in recipe}
-    expected["vector_leaves"] = None
     expected |= {"n_iters": "auto", "n_jobs": None, "backend": "auto", **own}
     assert {p.name: p.default for p in inspect.signature(kind).parameters.values()} == expected
 

@@ -6,7 +6,7 @@ the members, which are then fitted on all rows and blended into one forest.
 Only the data and the parameters decide, never the clock or the machine: all arithmetic here is
 correctly rounded, and every sum over rows is the kernels'.
 
-Read `training`, then `members`, `holdouts`, `weights`, `blend` and `fits`.
+Read `training`, then `members`, `pace`, `holdouts`, `weights`, `blend` and `fits`.
 """
 
 from bonsai.auto.training import train

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Final, NamedTuple, TypeGuard
 
 from bonsai import fast
-from bonsai.auto.members import Member, Settings
+from bonsai.auto.members import PATIENCE, Member, Settings
 from bonsai.fast.cpu.threads import allowed_threads
 from bonsai.fast.data import Examples
 from bonsai.reference.boosting import Callback
@@ -16,7 +16,6 @@ from bonsai.reference.data import EvalSet
 from bonsai.reference.job import InitModel, Job
 from bonsai.reference.params import Params
 
-PATIENCE: Final = 30
 MOST_CELLS_SIDE_BY_SIDE: Final = 2_000_000  # above this, a tree has work enough for all threads
 REPEATED_WARNINGS: Final = "no tree found a split|the rounds are chosen by|column .* holds numbers"
 
@@ -87,9 +86,9 @@ class Fitter:
     ) -> fast.Model:
         """The user's callbacks follow the fits that look for the best round."""
         params, path = self.job.plan.params, self.checkpoint
-        settle = watched if fit.evaluation else unwatched
+        settings = fit.member.settings
         return fast.train(
-            settle(fit.member.settings, params),
+            settings if fit.evaluation else unwatched(settings, params),
             **fit.rows._asdict(),
             eval_set=fit.evaluation,
             init_model=self.init_model,
@@ -105,14 +104,9 @@ def is_path(value: Any) -> TypeGuard[str | os.PathLike[str]]:
     return isinstance(value, str | os.PathLike)
 
 
-def watched(settings: Settings, params: Params) -> Settings:
-    """The settings of a fit that looks for the best round."""
-    return settings | {"booster.early_stopping_rounds": params.early_stopping_rounds or PATIENCE}
-
-
 def unwatched(settings: Settings, params: Params) -> Settings:
     """The settings, less those that only an evaluation set gives an effect."""
-    idle = {"booster.early_stopping_rounds", "booster.metrics"}
+    idle = {PATIENCE, "booster.metrics"}
     if params.objective != "huber":
         idle.add("objective.huber_delta")
     if params.objective != "quantile":

@@ -15,14 +15,16 @@ Settings = dict[str, Any]
 
 RATE: Final = "booster.learning_rate"
 ROUNDS: Final = "booster.n_iters"
+PATIENCE: Final = "booster.early_stopping_rounds"
 SHAPE: Final = ("tree.grower", "tree.max_depth", "tree.max_leaves")
 
+# Those with a low `category_penalty` learn from rare categories. The others ignore an ID column.
 RECIPES: Final[dict[str, Settings]] = {
     # Sharp edges, and interactions in a small part of the table.
     "leafwise": {
         RATE: 0.12,
         "tree.grower": "leafwise",
-        "tree.max_leaves": 40,
+        "tree.max_leaves": 32,  # at least
         "tree.min_data_in_leaf": 10,
         "tree.lambda_l2": 3.0,
         "tree.node_feature_fraction": 0.4,
@@ -33,6 +35,7 @@ RECIPES: Final[dict[str, Settings]] = {
         "tree.splitter": "random",
         "tree.max_depth": 8,
         "tree.min_data_in_leaf": 2,
+        "tree.lambda_l2": 1.0,
         "bins.max_bin": 64,
     },
     # Effects that hold throughout the table.
@@ -43,13 +46,27 @@ RECIPES: Final[dict[str, Settings]] = {
         "tree.min_data_in_leaf": 1,
         "tree.lambda_l2": 3.0,
         "tree.node_feature_fraction": 0.3,
+        "tree.category_penalty": 0.2,
+        "bins.max_bin": 64,
+    },
+    # Weak effects, which a search of all thresholds would mistake for noise.
+    "sparing": {
+        RATE: 0.15,
+        "tree.grower": "leafwise",
+        "tree.splitter": "random",
+        "tree.vector_leaves": False,
+        "tree.max_leaves": 24,
+        "tree.min_data_in_leaf": 3,
+        "tree.lambda_l2": 3.0,
+        "tree.node_feature_fraction": 0.5,
         "bins.max_bin": 64,
     },
     # Effects that merely add up, under much noise.
     "shallow": {
-        RATE: 0.2,
+        RATE: 0.18,
         "tree.max_depth": 3,
         "tree.min_data_in_leaf": 5,
+        "tree.category_penalty": 0.3,
         "tree.lambda_l2": 3.0,
         "tree.node_feature_fraction": 0.4,
     },
@@ -57,12 +74,11 @@ RECIPES: Final[dict[str, Settings]] = {
 
 LARGE_ROWS: Final = 200_000  # from here on, one member with more leaves is the best use of time
 MOST_LEAVES: Final = 255
-ROWS_A_BIN: Final = 64
 LEAST_LEAVES: Final = 10  # a small table gets a row minimum that leaves room for so many
-ENOUGH_ROUNDS: Final = 200  # a member that needs fewer is slowed down, which averages out noise
-MOST_SLOWING: Final = 3.0
+ROWS_A_BIN: Final = 64
 MOST_ROUNDS: Final = 2000
 LEAST_ROUNDS: Final = 100
+WAITED_ROUNDS: Final = 40
 
 
 @dataclass(frozen=True)
@@ -80,15 +96,6 @@ class Member:
     def choosing(self, settings: Settings) -> Self:
         return replace(self, chosen=self.chosen | settings)
 
-    def lasting(self, n_iters: float) -> Self:
-        """The member that goes as far as in so many rounds, in smaller steps if those are few."""
-        slowing = min(max(ENOUGH_ROUNDS / max(n_iters, 1.0), 1.0), MOST_SLOWING)
-        most = self.settings[ROUNDS]
-        if RATE in self.given or n_iters * slowing > most:
-            return self.choosing({ROUNDS: min(max(1, round(n_iters)), most)})
-        rate = self.chosen[RATE] / slowing
-        return self.choosing({RATE: rate, ROUNDS: max(1, round(n_iters * slowing))})
-
 
 def members_for(given: Settings, job: Job[Examples]) -> list[Member]:
     """The members that the user's settings leave distinct."""
@@ -104,6 +111,7 @@ def members_for(given: Settings, job: Job[Examples]) -> list[Member]:
         recipe = RECIPES[name] | suited(RECIPES[name], given, job)
         chosen = {key: x for key, x in recipe.items() if is_open(key, given)}
         chosen[ROUNDS] = most_rounds(given, job, len(names))
+        chosen[PATIENCE] = params.early_stopping_rounds if PATIENCE in given else WAITED_ROUNDS
         chosen["booster.random_seed"] = (params.random_seed + place) % WORD
         members.append(Member(name, given, chosen))
     return members
@@ -121,15 +129,27 @@ def suited(recipe: Settings, given: Settings, job: Job[Examples]) -> Settings:
         "tree.min_data_per_category": min(LEAST_CATEGORY_ROWS, most_in_leaf),
     }
     if "bins.max_bin" in recipe:  # on a small table, scanning the bins takes most of the time
-        settings["bins.max_bin"] = min(
-            max(n_rows // ROWS_A_BIN, recipe["bins.max_bin"]), Params.max_bin
-        )
-    if n_rows >= LARGE_ROWS:
-        settings["tree.max_leaves"] = min(math.isqrt(n_rows) // 4, MOST_LEAVES)
-        settings["tree.min_data_in_leaf"] = Params.min_data_in_leaf
+        n_bins = max(n_rows // ROWS_A_BIN, recipe["bins.max_bin"])
+        settings["bins.max_bin"] = min(n_bins, Params.max_bin)
+    if recipe is RECIPES["leafwise"]:
+        n_leaves = max(math.isqrt(n_rows) // 2, recipe["tree.max_leaves"])
+        settings["tree.max_leaves"] = min(n_leaves, MOST_LEAVES)
     if params.objective == "softmax":
-        settings["tree.vector_leaves"] = True
+        settings |= for_classes(recipe, job.plan.objective.n_outputs)
     return settings
+
+
+def for_classes(recipe: Settings, n_classes: int) -> Settings:
+    """Each of many classes has little curvature, and little say in a tree that all share."""
+    settings = {"tree.lambda_l2": recipe["tree.lambda_l2"] * min(1.0, 5.0 / n_classes)}
+    if recipe.get("tree.vector_leaves", True):
+        settings |= {"tree.vector_leaves": True, RATE: min(recipe[RATE] * breadth(n_classes), 0.3)}
+    return settings
+
+
+def breadth(n_outputs: int) -> float:
+    """A measure of many outputs that grows slowly: 1 for one, and 2 for sixteen."""
+    return math.sqrt(math.sqrt(n_outputs))
 
 
 def is_open(key: str, given: Settings) -> bool:

@@ -10,9 +10,10 @@ import numpy as np
 
 from bonsai import fast
 from bonsai.auto.blend import blended, history_of
-from bonsai.auto.fits import Fit, Fitter, watched
+from bonsai.auto.fits import Fit, Fitter
 from bonsai.auto.holdouts import chosen_splits
-from bonsai.auto.members import ROUNDS, Member, Settings, members_for
+from bonsai.auto.members import PATIENCE, ROUNDS, Member, Settings, members_for
+from bonsai.auto.pace import hurried, unhurried
 from bonsai.auto.weights import Judge, Trial, best_weights, mean_value
 from bonsai.fast.backends import backend_named, checked_threads
 from bonsai.fast.data import Examples, Floats, Loaded, read_examples, read_table, read_vector
@@ -27,7 +28,7 @@ from bonsai.reference.params import GivenParams, parse_params
 
 UNTRIED_MEMBERS: Final = 2  # of a table that can spare no rows to judge by
 UNTRIED_ROUNDS: Final = 60
-LONGER: Final = 1.2  # a blend averages away some of the noise that ends a member's trial
+LONGER: Final = 1.35  # a blend averages away some of the noise that ends a member's trial
 MOST_REFITTED_ROWS: Final = 1_000_000  # beyond this, the held-out rows would add too little
 
 
@@ -58,36 +59,45 @@ def train(
     if not isinstance(rows.X, Loaded):  # all fits share what is read and binned
         columns = () if init_model is None else forest_of(init_model).columns
         rows = rows._replace(X=Loaded(read_table(rows.X, columns)))
-    params = list(params) if isinstance(params, Iterator) else params
+    given = given_settings(params)
     evaluation, n_threads = labelled_sets(eval_set), checked_threads(n_threads)
     if evaluation and folds is not None:
         raise ValueError("folds has no effect with an eval_set")
-    job = checked_job(params, rows, evaluation, init_model, backend)
+    job = checked_job(given, rows, evaluation, init_model, backend)
     callbacks = checked_callbacks(callbacks)
     fitter = Fitter(job, init_model, callbacks, checkpoint, progress, backend, n_threads)
-    search = Search(fitter, rows, members_for(with_classes(dict(params), job), job))
+    search = Search(fitter, rows, members_for(with_classes(given, job), job))
 
     if evaluation:
         model = search.on_sets(evaluation)
-    elif splits := chosen_splits(job, folds, rows.y, np.flatnonzero(weights_of(rows))):
-        model = search.on_folds(splits, must_refit=folds is not None)
-    else:
+    elif not (splits := chosen_splits(job, folds, rows.y, np.flatnonzero(weights_of(rows)))):
         model = search.untried()
+    elif folds is None and job.training.n_rows > MOST_REFITTED_ROWS:
+        model = search.on_holdout(splits[0])
+    else:
+        model = search.on_folds(splits)
     if all(tree.n_nodes == 1 for tree in model.forest.trees[model.trees_to_use(search.n_given) :]):
         warn_of_no_split(job)
     return model
 
 
+def given_settings(params: GivenParams) -> Settings:
+    """The checked settings, less a patience of 0: every trial stops early."""
+    params = list(params) if isinstance(params, Iterator) else params
+    is_patient = parse_params(params).early_stopping_rounds > 0
+    return {key: value for key, value in dict(params).items() if key != PATIENCE or is_patient}
+
+
 def checked_job(
-    params: GivenParams,
+    given: Settings,
     rows: EvalSet,
     evaluation: list[EvalSet],
     init_model: InitModel | None,
     backend: str,
 ) -> Job[Examples]:
     """The whole table as a fit sees it, so that errors name its own rows and come at once."""
-    checked, read = parse_params(params), partial(read_examples, backend_named(backend).mean)
-    settings = watched({ROUNDS: 1, "tree.min_data_in_leaf": 1} | dict(params), checked)
+    read = partial(read_examples, backend_named(backend).mean)
+    settings = {ROUNDS: 1, PATIENCE: 1, "tree.min_data_in_leaf": 1} | given
     return prepare(read, settings, rows, evaluation or rows, init_model)
 
 
@@ -112,7 +122,7 @@ def only(rows: EvalSet, kept: Rows) -> EvalSet:
 
 
 class Search:
-    """The three ways from members to a model."""
+    """The four ways from members to a model."""
 
     def __init__(self, fitter: Fitter, rows: EvalSet, members: list[Member]) -> None:
         self.fitter, self.rows, self.members = fitter, rows, members
@@ -132,23 +142,29 @@ class Search:
         )
         return model
 
-    def on_folds(self, splits: list[Split], must_refit: bool) -> fast.Model:
+    def on_folds(self, splits: list[Split]) -> fast.Model:
         """Folds stop the members and weigh them, and those that count then learn from all rows."""
-        trials, n_rows = self.trials(splits), self.job.training.n_rows
+        n_rows, n_outputs = self.job.training.n_rows, self.job.plan.objective.n_outputs
+        trials = self.trials([hurried(member, n_outputs) for member in self.members], splits)
         weights = best_weights(trials)
+        growth = math.sqrt(n_rows * len(splits) / sum(len(learnt) for learnt, _ in splits))
+        growth *= LONGER if len(self.members) > 1 else 1.0
+        members = [
+            unhurried(member, growth * self.mean_rounds(trials, place), weight, n_outputs)
+            for place, (member, weight) in enumerate(zip(self.members, weights, strict=True))
+            if weight
+        ]
         findings = self.findings(trials, weights, len(trials))
-        if n_rows > MOST_REFITTED_ROWS and not must_refit:
-            model = self.blend(self.members, trials[0].models, weights, findings)
-        else:
-            growth = math.sqrt(n_rows * len(splits) / sum(len(learnt) for learnt, _ in splits))
-            growth *= LONGER if len(self.members) > 1 else 1.0
-            members = [
-                member.lasting(growth * self.mean_rounds(trials, place))
-                for place, member in enumerate(self.members)
-                if weights[place]
-            ]
-            model = self.refit(members, [weight for weight in weights if weight], findings)
+        model = self.refit(members, [weight for weight in weights if weight], findings)
         model.eval_history = trials[0].models[weights.index(max(weights))].eval_history
+        return model
+
+    def on_holdout(self, split: Split) -> fast.Model:
+        """The trials themselves make the model."""
+        (trial,) = trials = self.trials(self.members, [split])
+        weights = best_weights(trials)
+        model = self.blend(self.members, trial.models, weights, self.findings(trials, weights, 1))
+        model.eval_history = trial.models[weights.index(max(weights))].eval_history
         return model
 
     def untried(self) -> fast.Model:
@@ -159,16 +175,16 @@ class Search:
         ]
         return self.refit(members, [1.0 / len(members)] * len(members), {"folds": 0, "metrics": {}})
 
-    def trials(self, splits: list[Split]) -> list[Trial]:
+    def trials(self, members: list[Member], splits: list[Split]) -> list[Trial]:
         parts = [(only(self.rows, learnt), only(self.rows, held)) for learnt, held in splits]
         fits = [
             Fit(f"{member.name}-{fold}", member, learnt, [held])
             for fold, (learnt, held) in enumerate(parts)
-            for member in self.members
+            for member in members
         ]
         models = iter(self.fitter(fits))
         return [
-            Trial(self.judge(held), [next(models) for _ in self.members], self.n_given)
+            Trial(self.judge(held), [next(models) for _ in members], self.n_given)
             for _, held in parts
         ]
 
@@ -201,7 +217,8 @@ class Search:
         made_of = {
             member.name: {
                 "weight": weight,
-                "params": member.chosen | {ROUNDS: model.n_iters - self.n_given},
+                "params": {key: x for key, x in member.chosen.items() if key != PATIENCE}
+                | {ROUNDS: model.n_iters - self.n_given},
             }
             for member, model, weight in zip(members, models, weights, strict=True)
             if weight

@@ -77,7 +77,7 @@ class BonsaiEstimator(BaseEstimator, ABC):
     interaction_constraints: Sequence[Sequence[int | str]] | None = Params.interaction_constraints
     monotone_constraints: Sequence[int] | Mapping[Any, int] | None = Params.monotone_constraints
     min_data_per_category: int | None = Params.min_data_per_category
-    category_penalty: float = Params.category_penalty
+    category_penalty: float | None = None
 
     sampler: str = Params.sampler
     subsample: float = Params.subsample
