@@ -59,6 +59,7 @@ def test_the_model_is_the_weighted_mean_of_the_fits_that_it_reports():
     assert model.predict(X) == pytest.approx(sum(parts), abs=1e-12)
     assert model.n_iters == sum(one["params"][ROUNDS] for one in members)
     assert model.chosen["metrics"]["rmse"] == pytest.approx(0.36, abs=0.06)
+    assert auto.repeat(model, {}, bonsai.Dataset(X, y)).to_bytes() == model.to_bytes()
     assert pickle.loads(pickle.dumps(model)).chosen == model.chosen
 
 
@@ -291,6 +292,16 @@ def test_a_dataset_gives_the_model_of_its_data():
     (X, y), weights = noisy_line(300), np.arange(300) % 3
     from_dataset = auto.train(QUICK, bonsai.Dataset(X, y, sample_weight=weights))
     assert from_dataset.to_bytes() == auto.train(QUICK, X, y, sample_weight=weights).to_bytes()
+
+
+def test_a_saved_dataset_lends_its_bins_to_every_member(tmp_path):
+    (X, y), valid = noisy_line(200), noisy_line(100, seed=1)
+    bonsai.Dataset(X, y).save(tmp_path / "rows")
+    saved = bonsai.Dataset.load(tmp_path / "rows")
+    expected = auto.train(QUICK | {"bins.max_bin": 255}, X, y, eval_set=valid)
+    assert auto.train(QUICK, saved, eval_set=valid).to_bytes() == expected.to_bytes()
+    with pytest.raises(ValueError, match="needs an eval_set or a number of rounds"):
+        auto.train(QUICK, saved)
 
 
 def test_a_sparse_matrix_gives_the_model_of_its_array():

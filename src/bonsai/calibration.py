@@ -11,7 +11,7 @@ from typing import Any, Final
 
 import numpy as np
 
-from bonsai import fast
+from bonsai import auto, fast
 from bonsai.cross_validation import cv
 from bonsai.fast.data import Floats, read_labels
 from bonsai.fast.dataset import labelled
@@ -66,6 +66,8 @@ def train_with_intervals(
 
     def refit(part: fast.Dataset) -> fast.Model:
         shown = options.get("progress")
+        if model.chosen:
+            return auto.repeat(model, params, part, progress=shown, **where)
         return train(as_long, part, eval_set=options.get("eval_set"), progress=shown, **where)
 
     with warnings.catch_warnings():

@@ -9,6 +9,6 @@ correctly rounded, and every sum over rows is the kernels'.
 Read `training`, then `members`, `pace`, `holdouts`, `weights`, `blend` and `fits`.
 """
 
-from bonsai.auto.training import train
+from bonsai.auto.training import repeat, train
 
-__all__ = ["train"]
+__all__ = ["repeat", "train"]

@@ -10,12 +10,13 @@ import numpy as np
 
 from bonsai import fast
 from bonsai.auto.blend import blended, history_of
-from bonsai.auto.fits import Fit, Fitter
+from bonsai.auto.fits import Fit, Fitter, unwatched
 from bonsai.auto.holdouts import chosen_splits
 from bonsai.auto.members import PATIENCE, ROUNDS, Member, Settings, members_for
 from bonsai.auto.pace import hurried, unhurried
 from bonsai.auto.weights import Judge, Trial, best_weights, mean_value
 from bonsai.fast.backends import backend_named, checked_threads
+from bonsai.fast.coarse import Coarse, refuse
 from bonsai.fast.data import Examples, Floats, Loaded, read_examples, read_table, read_vector
 from bonsai.fast.dataset import labelled, labelled_sets
 from bonsai.fast.table import Rows
@@ -63,6 +64,10 @@ def train(
     evaluation, n_threads = labelled_sets(eval_set), checked_threads(n_threads)
     if evaluation and folds is not None:
         raise ValueError("folds has no effect with an eval_set")
+    if isinstance(rows.X.table, Coarse):
+        if not evaluation:
+            refuse("can hold out no rows, so it needs an eval_set or a number of rounds")
+        given.setdefault("bins.max_bin", rows.X.table.binning.max_bin)
     job = checked_job(given, rows, evaluation, init_model, backend)
     callbacks = checked_callbacks(callbacks)
     fitter = Fitter(job, init_model, callbacks, checkpoint, progress, backend, n_threads)
@@ -79,6 +84,13 @@ def train(
     if all(tree.n_nodes == 1 for tree in model.forest.trees[model.trees_to_use(search.n_given) :]):
         warn_of_no_split(job)
     return model
+
+
+def repeat(model: fast.Model, params: Settings, rows: fast.Dataset, **options: Any) -> fast.Model:
+    """What `train` chose for a model under these `params`, fitted on other rows with no trials."""
+    settings, members = unwatched(params, parse_params(params)), model.chosen["members"].values()
+    forests = [fast.train(settings | one["params"], rows, **options).forest for one in members]
+    return fast.Model(blended(forests, [one["weight"] for one in members], 0), {}, model.backend)
 
 
 def given_settings(params: GivenParams) -> Settings:
