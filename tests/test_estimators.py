@@ -34,7 +34,8 @@ QUICK = {"n_iters": 10, "learning_rate": 0.5}
 QUICK_PARAMS = {"booster.n_iters": 10, "booster.learning_rate": 0.5}
 
 REPEATED_ROWS = {
-    "check_sample_weight_equivalence_on_dense_data": "cuts and row minimums count rows, not weight"
+    f"check_sample_weight_equivalence_on_{kind}_data": "cuts and row minimums count rows"
+    for kind in ("dense", "sparse")
 }
 
 

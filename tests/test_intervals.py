@@ -128,17 +128,17 @@ def test_a_model_with_other_trees_has_lost_its_calibration(regressor):
 def test_frames_weights_offsets_and_chosen_rounds():
     frame, new = (
         pd.DataFrame({"x": rows[:, 0], "kind": np.where(rows[:, 1] > 0, "wild", "calm")})
-        for rows in (X[:600], NEW_X)
+        for rows in (X, NEW_X)
     )
     regressor = BonsaiRegressor(intervals=True, learning_rate=0.5, n_jobs=1)
-    shifts, weights = np.arange(600.0), np.arange(600) % 3
-    y, kept = np.where(weights, Y[:600] + shifts, 1e6), weights > 0
+    shifts, weights = np.arange(3000.0), np.arange(3000) % 3
+    y, kept = np.where(weights, Y + shifts, 1e6), weights > 0
     regressor.fit(frame[kept], y[kept], weights[kept], offset=shifts[kept])
     content = regressor.model_.to_bytes()
     assert regressor.fit(frame, y, weights, offset=shifts).model_.to_bytes() == content
     intervals = regressor.predict_interval(new[["kind", "x"]], offset=np.full(len(new), 99))
     share = covered(intervals, NEW_Y + 99).mean()
-    assert share == pytest.approx(0.9, abs=0.03)  # twice the standard error of 400 rows
+    assert share == pytest.approx(0.9, abs=0.02)  # three times the standard error of 2,000 rows
 
 
 @pytest.mark.parametrize("scale", [0.0, 2.0**-40, 2.0**70])

@@ -17,6 +17,7 @@ FOLDS: Final = 5
 MOST_TRIALS: Final = 3
 LEAST_ROWS: Final = 100  # a fifth of fewer is too noisy to judge by
 ENOUGH_HELD: Final = 3000  # no further fold is tried once so many rows have judged
+ROWS_A_RARE_ROW: Final = 10
 MOST_HELD: Final = 100_000
 
 
@@ -35,7 +36,15 @@ def holdouts(job: Job[Examples], n_folds: int | None) -> list[Split]:
     else:
         splits = row_folds(n_rows, n_folds or FOLDS, seed, classes)
     splits = [split for split in splits if can_judge(split, labels)]
-    return splits[: n_folds or min(math.ceil(ENOUGH_HELD * FOLDS / n_rows), MOST_TRIALS)]
+    return splits[: n_folds or trials_needed(n_rows, classes)]
+
+
+def trials_needed(n_rows: int, classes: Floats | None) -> int:
+    """Where one class has nearly all rows, it is the others that tell how much is known."""
+    if classes is not None:
+        n_others = n_rows - int(np.bincount(classes.astype(np.intp)).max())
+        n_rows = min(n_rows, max(1, n_others) * ROWS_A_RARE_ROW)
+    return min(math.ceil(ENOUGH_HELD * FOLDS / n_rows), MOST_TRIALS)
 
 
 def chosen_splits(job: Job[Examples], folds: Any, y: Any, counted: Rows) -> list[Split]:

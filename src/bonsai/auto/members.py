@@ -16,6 +16,7 @@ Settings = dict[str, Any]
 RATE: Final = "booster.learning_rate"
 ROUNDS: Final = "booster.n_iters"
 PATIENCE: Final = "booster.early_stopping_rounds"
+VECTORS: Final = "tree.vector_leaves"
 SHAPE: Final = ("tree.grower", "tree.max_depth", "tree.max_leaves")
 
 # Those with a low `category_penalty` learn from rare categories. The others ignore an ID column.
@@ -54,7 +55,7 @@ RECIPES: Final[dict[str, Settings]] = {
         RATE: 0.15,
         "tree.grower": "leafwise",
         "tree.splitter": "random",
-        "tree.vector_leaves": False,
+        VECTORS: False,
         "tree.max_leaves": 24,
         "tree.min_data_in_leaf": 3,
         "tree.lambda_l2": 3.0,
@@ -135,15 +136,16 @@ def suited(recipe: Settings, given: Settings, job: Job[Examples]) -> Settings:
         n_leaves = max(math.isqrt(n_rows) // 2, recipe["tree.max_leaves"])
         settings["tree.max_leaves"] = min(n_leaves, MOST_LEAVES)
     if params.objective == "softmax":
-        settings |= for_classes(recipe, job.plan.objective.n_outputs)
+        is_shared = params.vector_leaves if VECTORS in given else recipe.get(VECTORS, True)
+        settings |= for_classes(recipe, job.plan.objective.n_outputs, is_shared)
     return settings
 
 
-def for_classes(recipe: Settings, n_classes: int) -> Settings:
+def for_classes(recipe: Settings, n_classes: int, is_shared: bool) -> Settings:
     """Each of many classes has little curvature, and little say in a tree that all share."""
     settings = {"tree.lambda_l2": recipe["tree.lambda_l2"] * min(1.0, 5.0 / n_classes)}
-    if recipe.get("tree.vector_leaves", True):
-        settings |= {"tree.vector_leaves": True, RATE: min(recipe[RATE] * breadth(n_classes), 0.3)}
+    if is_shared:
+        settings |= {VECTORS: True, RATE: min(recipe[RATE] * breadth(n_classes), 0.3)}
     return settings
 
 
