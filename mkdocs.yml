@@ -61,6 +61,7 @@ nav:
           - training.md
           - scikit-learn.md
           - command-line.md
+          - defaults.md
           - cross-validation.md
           - long-fits.md
           - flat-interface.md
