@@ -60,8 +60,8 @@ nav:
       - Fitting:
           - training.md
           - scikit-learn.md
-          - command-line.md
           - defaults.md
+          - command-line.md
           - cross-validation.md
           - long-fits.md
           - flat-interface.md
