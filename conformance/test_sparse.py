@@ -127,3 +127,11 @@ def test_batches_of_families_that_are_routed_by_column_and_by_row(check, setting
     case = sparse_case(1_500, 20, [1, 0.9, *[0.02] * 18], **settings)
     trees = check(with_targets(case, n_targets) if n_targets > 1 else case)
     assert len(trees[0].leaves) > 2 * FAMILIES
+
+
+@pytest.mark.large
+@pytest.mark.parametrize("entry", [1.0, -2.5])
+@pytest.mark.parametrize("settings", [{}, {"max_bin": 2}, {"feature_fraction": 0.5}], ids=str)
+def test_entries_that_are_all_alike(check, entry, settings):
+    case = sparse_case(2_000, 12, [0.7, 0.1, 0.0, 0.01, 0.05, 0.02, 0.02, 0.1], **settings)
+    check(with_tables(case, lambda X: np.where(X > 0, entry, 0.0)))

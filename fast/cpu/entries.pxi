@@ -84,8 +84,7 @@ cdef class SparseBins:
             lambda task: self.encode(task * ENCODED_ROWS, columns, values),
             ceil_divide(self.n_rows, ENCODED_ROWS),
         )
-        with nogil:
-            self.sort_by_cell()
+        self.sort_by_cell(crew)
 
     def encode(self, i64 first_row, const column_index[:] columns, const real[:] values):
         cdef i64 i, end_row = min(first_row + ENCODED_ROWS, self.n_rows)
@@ -93,18 +92,30 @@ cdef class SparseBins:
             for i in range(self.row_starts[first_row], self.row_starts[end_row]):
                 self.row_cells[i] = self.first_cells[columns[i]] + self.code_of(columns[i], values[i])
 
-    cdef void sort_by_cell(self) noexcept nogil:
-        cdef i64* ends = self.cell_starts + 1
-        cdef i64 i, row, cell
-        for i in range(self.row_starts[self.n_rows]):
-            ends[<i64>self.row_cells[i] + 1] += 1
-        for cell in range(self.n_cells):
-            ends[cell + 1] += ends[cell]
-        for row in range(self.n_rows):
-            for i in range(self.row_starts[row], self.row_starts[row + 1]):
-                cell = self.row_cells[i]
-                self.cell_rows[ends[cell]] = row
-                ends[cell] += 1
+    def sort_by_cell(self, Crew crew):
+        """A counting sort, in which each thread has a range of the cells."""
+        starts = np.asarray(<i64[: self.n_cells + 2]>self.cell_starts)
+        edges = np.arange(crew.size + 1) * self.n_cells // crew.size
+        crew.each(lambda task: self.visit_cells(edges[task], edges[task + 1], True), crew.size)
+        starts.cumsum(out=starts)
+        edges = starts[1:].searchsorted(np.arange(crew.size + 1) * starts[self.n_cells + 1] // crew.size)
+        crew.each(lambda task: self.visit_cells(edges[task], edges[task + 1], False), crew.size)
+
+    def visit_cells(self, i64 low, i64 high, bint counts):
+        """Count the entries of some cells, or else put their rows in place."""
+        cdef const uint32_t* cells = self.row_cells
+        cdef i64* ends = self.cell_starts + 1 + counts
+        cdef i64 i, end, row
+        with nogil:
+            for row in range(self.n_rows):
+                i, end = self.row_starts[row], self.row_starts[row + 1]
+                while i < end and cells[i] < low:
+                    i += 1
+                while i < end and cells[i] < high:
+                    if not counts:
+                        self.cell_rows[ends[cells[i]]] = row
+                    ends[cells[i]] += 1
+                    i += 1
 
     cdef i64 code_in_row(self, i64 row, i64 feature) noexcept nogil:
         cdef i64 low = self.row_starts[row], high = self.row_starts[row + 1], middle

@@ -49,6 +49,7 @@ cdef class Ledgers:
     cdef Family family  # the large one that is being summed
     cdef uint8_t* flags
     cdef const uint8_t* is_member  # NULL if all rows are
+    cdef int32_t* gradients  # alone, where all hessians are alike: twice as many fit the cache
 
     def __init__(self, Partition partition, SparseBins bins, Sampler features):
         cdef int n_workers = partition.rows.crew.size
@@ -65,6 +66,8 @@ cdef class Ledgers:
         self.marks = <u64*>self.arena.zeros(n_workers * self.n_words * sizeof(u64))
         self.n_marked = <uint32_t*>self.arena.take(n_workers * self.n_words * sizeof(uint32_t))
         self.flags = <uint8_t*>self.arena.take(bins.n_rows)
+        if partition.derivatives.has_unit_hessian and self.form.width == 1:
+            self.gradients = <int32_t*>self.arena.take(bins.n_rows * sizeof(int32_t))
 
     cdef inline Tallies of(self, const Bud* bud) noexcept nogil:
         return Tallies(bud.histogram + self.form.stride, bud.histogram[0])
@@ -105,6 +108,7 @@ cdef class Ledgers:
         return size_class
 
     cdef int sum_large(self, Family family) except -1 nogil:
+        cdef const Derivative* by_row = self.partition.derivatives.by_row
         cdef const Span* spans = family.smaller.spans
         cdef i64 shard, i
         self.family, self.is_member = family, self.partition.sampler.drawn
@@ -113,6 +117,9 @@ cdef class Ledgers:
             for shard in range(self.partition.n_shards):
                 for i in range(spans[shard].begin, spans[shard].end):
                     self.flags[self.partition.order[i]] = True
+        if self.gradients and not self.is_member:
+            for i in range(self.bins.n_rows):
+                self.gradients[i] = gradient_in(by_row[i])
         family.smaller.histogram[0] = self.bins.n_cells
         return self.partition.rows.crew.run(<Task>Ledgers.sum_range, <void*>self, self.n_ranges)
 
@@ -132,6 +139,7 @@ cdef class Ledgers:
         cdef const uint32_t* rows = self.bins.cell_rows
         cdef const i64* starts = self.bins.cell_starts
         cdef const uint8_t* is_member = self.is_member
+        cdef const int32_t* gradients = self.gradients
         cdef bint is_tried = self.features.includes(feature)
         cdef i64 cell, i, end, counts
         cdef i64* tally
@@ -139,7 +147,12 @@ cdef class Ledgers:
         for cell in range(self.bins.first_cells[feature], self.bins.first_cells[feature + 1]):
             tally = self.family.smaller.histogram + (1 + cell) * form.stride
             end, sums = starts[cell + is_tried], Sums(0, 0, 0)
-            if form.width == 1:
+            if gradients and not is_masked:
+                for i in range(starts[cell], end):
+                    sums.gradient += gradients[rows[i]]
+                counts = end - starts[cell]
+                (<Sums*>tally)[0] = Sums(sums.gradient, counts * hessian_in(by_row[0]), counts)
+            elif form.width == 1:
                 for i in range(starts[cell], end):
                     counts = is_member[rows[i]] if is_masked else 1
                     sums.gradient += gradient_in(by_row[rows[i]] & -counts)

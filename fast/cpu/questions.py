@@ -10,18 +10,12 @@ from typing import Any, Final
 import numpy as np
 from numpy.typing import NDArray
 
+from bonsai.fast.nodes import nodes_of
 from bonsai.reference.arithmetic import LARGEST_FLOAT32
-from bonsai.reference.forest import NODE_LAYOUT, Node, Tree
+from bonsai.reference.forest import Tree
 
 Indices = NDArray[np.intp]
 
-NODE: Final = np.dtype(
-    {
-        "names": Node._fields,
-        "formats": ["f8", "f8", "f8", "f8", "i8", "i4", "i4", "i4", "i4", "?"],
-        "itemsize": NODE_LAYOUT.size,
-    }
-)
 PROBE: Final = np.dtype(
     [
         *((name, "i4") for name in ("feature", "first_plane", "n_questions", "gaps_plane")),
@@ -38,7 +32,7 @@ class Questions:
 
     def __init__(self, trees: Sequence[Tree], rounds: bytes, dtype: np.dtype[Any]) -> None:
         """`rounds` marks the float64 columns that will be given as float32."""
-        nodes = np.frombuffer(b"".join(tree.packed for tree in trees), NODE)
+        nodes = nodes_of(trees)
         self.n_planes = 1
         # For each node, its plane in a band without missing numbers, and in one with them.
         self.planes = np.zeros((len(nodes), 2), np.int32)

@@ -1,7 +1,9 @@
 """From a sparse table to its `SparseBins`, in time and memory that follow the stored entries."""
 
+import functools
+from collections.abc import Callable
 from types import ModuleType
-from typing import Any, Final
+from typing import Any, Final, cast
 
 import numpy as np
 
@@ -9,6 +11,7 @@ from bonsai.fast.cache import Cache
 from bonsai.fast.cpu.binning import key_of_cuts, wide_codes
 from bonsai.fast.data import Floats
 from bonsai.fast.sparse import Sparse
+from bonsai.fast.table import BLOCK_CELLS, Features
 from bonsai.reference import limits
 from bonsai.reference.plan import Plan
 
@@ -37,18 +40,32 @@ def sparse_splitter(
 
 def table_tops(kernels: ModuleType, table: Sparse, plan: Plan) -> list[Floats]:
     """For each column, the greatest value of each bin. Under `exact` every value has its own."""
-    by_column = table.by_row.tocsc()
-    values, starts = by_column.data, by_column.indptr.tolist()
     max_bin = limits.ROWS if plan.params.splitter == "exact" else plan.params.max_bin
-    tops = []
+    tops_of, tops = quantile_tops(kernels, table, max_bin), []
     for feature, column in enumerate(plan.columns):
         if column.kind == "category":
             tops.append(np.arange(float(max(1, len(column.categories)))))
         elif feature in plan.cuts:
             tops.append(np.array([*plan.cuts[feature], np.inf]))
         else:
-            stored = values[starts[feature] : starts[feature + 1]]
-            stored.sort()
-            n_absent = table.n_rows - len(stored)
-            tops.append(kernels.sparse_tops(stored, table.fills[feature], n_absent, max_bin))
+            tops.append(tops_of(feature))
     return tops
+
+
+def quantile_tops(kernels: ModuleType, table: Sparse, max_bin: int) -> Callable[[int], Floats]:
+    """What gives a column's tops. If all entries are alike, as flags are, their number decides."""
+    matrix, fills = table.by_row, table.fills.tolist()
+
+    def of_sorted(stored: Features, fill: float) -> Floats:
+        return cast(Floats, kernels.sparse_tops(stored, fill, table.n_rows - len(stored), max_bin))
+
+    if matrix.nnz and matrix.data.min() == matrix.data.max():
+        size = BLOCK_CELLS + table.n_columns
+        parts = (matrix.indices[first : first + size] for first in range(0, matrix.nnz, size))
+        counts = np.asarray(sum(np.bincount(x, minlength=table.n_columns) for x in parts)).tolist()
+        of_count = functools.cache(lambda n, fill: of_sorted(matrix.data[:1].repeat(n), fill))
+        return lambda feature: of_count(counts[feature], fills[feature])
+
+    by_column = matrix.tocsc()
+    values, starts = by_column.data, by_column.indptr.tolist()
+    return lambda i: of_sorted(np.sort(values[starts[i] : starts[i + 1]]), fills[i])
