@@ -294,6 +294,18 @@ def test_a_dataset_gives_the_model_of_its_data():
     assert from_dataset.to_bytes() == auto.train(QUICK, X, y, sample_weight=weights).to_bytes()
 
 
+def test_batches_give_the_model_of_their_rows_and_are_read_on_the_callers_thread():
+    (X, y), threads = noisy_line(200), set()
+
+    def batches():
+        threads.add(threading.current_thread())
+        return [(X[:70], y[:70]), (X[70:], y[70:])]
+
+    model = auto.train(QUICK, bonsai.Dataset.from_batches(batches), n_threads=2)
+    assert model.to_bytes() == auto.train(QUICK, X, y).to_bytes()
+    assert threads == {threading.current_thread()}
+
+
 def test_a_saved_dataset_lends_its_bins_to_every_member(tmp_path):
     (X, y), valid = noisy_line(200), noisy_line(100, seed=1)
     bonsai.Dataset(X, y).save(tmp_path / "rows")

@@ -11,6 +11,7 @@ from bonsai import fast
 from bonsai.auto.members import PATIENCE, Member, Settings
 from bonsai.fast.cpu.threads import allowed_threads
 from bonsai.fast.data import Examples
+from bonsai.fast.streamed import Streamed
 from bonsai.reference.boosting import Callback
 from bonsai.reference.data import EvalSet
 from bonsai.reference.job import InitModel, Job
@@ -53,11 +54,12 @@ class Fitter:
 
     @property
     def may_overlap(self) -> bool:
-        """Users' functions and progress bars expect one fit at a time, on the caller's thread."""
+        """Users' functions, their batches and progress bars expect one fit at a time."""
         plan, table = self.job.plan, self.job.training.table
         functions = [*self.callbacks, plan.params.function, *(m.function for m in plan.metrics)]
         return (
             table.n_rows * table.n_columns <= MOST_CELLS_SIDE_BY_SIDE
+            and not isinstance(table, Streamed)
             and self.backend.startswith(("auto", "cpu"))
             and all(function is None for function in functions)
             and self.progress in (None, False)
