@@ -214,15 +214,16 @@ SCATTERED = Scattered(200_000, 20_000, density=0.002)
 REAL_ENTRIES = replace(SCATTERED, real=True)
 FEW_ENTRIES = Scattered(10_000, 2_000, density=0.01, skew=True)
 ON_SPARSE = (OURS, "hessboost", "xgboost")  # LightGBM takes over a minute on the large tables
+ON_FLAGS = (OURS, "xgboost")  # hessboost finds no split in a matrix whose entries are all 1
 
 SPARSE = Suite(
     "sparse",
     "1.5× the fastest peer, in no more memory, and a loss within 1.5% of that peer's",
     (
-        Case("sparse-ones", SCATTERED, Settings(), ON_SPARSE),
+        Case("sparse-ones", SCATTERED, Settings(), ON_FLAGS),
         Case("sparse-real", REAL_ENTRIES, Settings(trees=4), ON_SPARSE),
         Case("sparse-words", replace(REAL_ENTRIES, skew=True), Settings(trees=4), ON_SPARSE),
-        Case("sparse-small", FEW_ENTRIES, Settings(), (*ON_SPARSE, "lightgbm")),
+        Case("sparse-small", FEW_ENTRIES, Settings(), (*ON_FLAGS, "lightgbm")),
     ),
 )
 
