@@ -84,7 +84,7 @@ class Buckets:
         """
         size = self.bin_size(max_bin)
         running = np.where(self.is_single, np.minimum(self.counts, size), self.counts).cumsum()
-        return np.diff(running // size, prepend=0) > 0
+        return np.asarray(np.diff(running // size, prepend=0) > 0)
 
     def divided(self, drawn: Tally) -> "Buckets":
         """The buckets, not yet counted, with the drawn values as further edges.

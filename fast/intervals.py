@@ -12,7 +12,8 @@ OUTWARD = np.array([-1.0, 1.0])
 
 def arms_of(errors: Floats, least_arm: float) -> Floats:
     """From the low and the high quantile of each row's error, its arms, negative and positive."""
-    return np.maximum(errors * OUTWARD, least_arm) * OUTWARD
+    arms: Floats = np.maximum(errors * OUTWARD, least_arm) * OUTWARD
+    return arms
 
 
 def intervals(forest: Forest, predictions: Floats, errors: Floats, stretch: float) -> Floats:

@@ -1,4 +1,4 @@
-# Twin of `binned_histogram` in `reference/histogram.py`: the loop in which a fit spends its time.
+# Twin of `Histogram` in `reference/histogram.py`: the loop in which a fit spends its time.
 #
 # A tile's histogram is a row of 8 cells for each code. With unit hessians a cell is one word,
 # gradient·2^16 + count; otherwise it is two, the gradient and hessian·2^16 + count, added as one

@@ -84,4 +84,4 @@ def bit_sets(packed_sets: list[bytes]) -> tuple[Integers, NDArray[np.uint8]]:
 
 def starts_of(sizes: Integers) -> Integers:
     """Where things of these sizes begin, if they lie end to end."""
-    return sizes.cumsum() - sizes
+    return np.asarray(sizes.cumsum() - sizes)
