@@ -2,8 +2,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
-BUILD_REQUIRES := import tomllib; \
-	print(*tomllib.load(open("pyproject.toml", "rb"))["build-system"]["requires"], sep="\n")
+PROJECT := __import__("tomllib").load(open("pyproject.toml", "rb"))
+BUILD_REQUIRES := print(*$(PROJECT)["build-system"]["requires"], sep="\n")
+CUDA_REQUIRES := print(*$(PROJECT)["project"]["optional-dependencies"]["cuda"], sep="\n")
 
 .PHONY: demo test docs lint build clean cuda test-gpu bench-gpu
 
@@ -64,5 +65,6 @@ $(INSTALLED): pyproject.toml
 	@touch $@
 
 $(VENV)/.cuda: $(INSTALLED)
-	$(BIN)/pip install --quiet --disable-pip-version-check --no-build-isolation -e '.[cuda]'
+	@$(BIN)/python -c '$(CUDA_REQUIRES)' > $(VENV)/cuda-requirements.txt
+	$(BIN)/pip install --quiet --disable-pip-version-check -r $(VENV)/cuda-requirements.txt
 	@touch $@

@@ -1,5 +1,6 @@
 """An editable install keeps running old extensions after an edit, so the tests refuse those."""
 
+import signal
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from tools import freshness
 
 
 def pytest_sessionstart():
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job would ignore Ctrl-C
     package = find_spec("bonsai")
     if package is None:
         raise pytest.UsageError("bonsai is not installed; `make test` sets everything up")

@@ -123,7 +123,7 @@ PARAMETERS = {
         p["objective.name"] == "lambdarank", among(None, 1, 3, 1000)
     ),
     "data.categorical": lambda X, p: category_columns(X),
-    "booster.n_iters": lambda X, p: among(1, 2, 3, 4, 6),
+    "booster.n_iters": lambda X, p: among(2, 1, 3, 4, 6),
     "booster.learning_rate": lambda X, p: among(1.0, 0.3, 0.5, None, 2.0),
     "booster.random_seed": lambda X, p: sometimes(st.integers(0, 2**64 - 1)),
     "booster.early_stopping_rounds": lambda X, p: sometimes(among(1, 2)),
@@ -136,7 +136,7 @@ PARAMETERS = {
         p["objective.name"] == "softmax" or has_quantiles(p) or takes_targets(p),
         sometimes(st.just(True)),
     ),
-    "tree.max_depth": lambda X, p: among(1, 2, 3, 4, None, 16 if is_oblivious(p) else 64),
+    "tree.max_depth": lambda X, p: among(3, 1, 2, 4, None, 16 if is_oblivious(p) else 64),
     "tree.max_leaves": lambda X, p: only_if(not is_oblivious(p), among(None, None, 3, 2, 5, 9)),
     "tree.min_data_in_leaf": lambda X, p: st.integers(1, max(1, len(X) // 8)),
     "tree.min_child_hess": lambda X, p: among(0.0, None, 0.0, None, 0.25, 1.0, 2.0),

@@ -38,7 +38,7 @@ def run(
     **dialect: Any,
 ) -> None:
     """Check what can be checked at once, then read, train and save."""
-    inputs = [*files_in([data]), *valid, config.path]
+    inputs = [data, *files_in([data]), *valid, config.path]
     check_output(model, [*inputs, checkpoint])
     check_output(checkpoint, inputs)
     backend_named(backend)
